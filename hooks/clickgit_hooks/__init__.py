@@ -1,0 +1,1 @@
+"""What `git click` installs into other programs: Git hooks and CI files."""
