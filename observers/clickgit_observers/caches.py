@@ -1,0 +1,68 @@
+"""The named tool caches, and the programs that manage their own output.
+
+A cache is one only for the programs that own it. To any other it holds ordinary files.
+"""
+
+from __future__ import annotations
+
+import re
+
+from clickgit_observers.trace import PREPARING
+
+_PYTHON = r"python.*|pypy.*|\(preparing.*"
+_NODE = r"node|nodejs|bun|esbuild"
+_GO = r"go|compile|link|asm|cgo|vet|cover|gofmt"
+
+
+class Cache:
+    def __init__(self, paths: str, owners: str, warm: bool = False, real: str = "") -> None:
+        self.paths = paths
+        self.owners = owners
+        self.warm = warm  # it lets its tool skip reading sources
+        self.real = real  # files in it that do decide a result when they are read
+
+    def is_real(self, path: str) -> bool:
+        return bool(self.real and re.search(self.real, path))
+
+    def is_owner(self, program: str) -> bool:
+        return bool(re.fullmatch(self.owners, program))
+
+
+BYTECODE = Cache(r"/__pycache__(?:$|/[^/]+\.pyc(?:\.\d+)?$)", r".*")
+CACHES = (
+    BYTECODE,
+    Cache(
+        r"/\.pytest_cache(?:$|/)|/pytest-cache-files-",
+        _PYTHON,
+        real=r"/\.pytest_cache/(?:v/(?!cache/nodeids$)|d/)",
+    ),
+    Cache(r"/pytest-of-[^/]+(?:/garbage-.*|/pytest-\w+(?:/\.lock)?)?$", _PYTHON),
+    Cache(r"/\.hypothesis(?:$|/(?!examples/))", _PYTHON),
+    Cache(r"/\.mypy_cache(?:$|/)", _PYTHON, warm=True),
+    Cache(r"/\.ruff_cache(?:$|/)", r"ruff", warm=True),
+    Cache(r"/\.cache/uv(?:$|/)|/uv-[0-9a-f]+\.lock$|/\.venv/\.lock$", r"uvx?"),
+    Cache(r"/\.npm(?:$|/_logs|/_cacache|/_update-notifier-last-checked$)", _NODE),
+    Cache(r"/node_modules/\.vite(?:-temp)?(?:$|/)|/node-compile-cache(?:$|/)", _NODE),
+    Cache(r"/jest_\w+(?:$|/)", _NODE, warm=True),
+    Cache(r"/\.cargo/\.(?:package-cache|global-cache)", r"cargo"),
+    Cache(r"/\.cache/go-build(?:$|/)", _GO, warm=True, real=r"/testexpire\.txt$"),
+    Cache(r"/\.config/go/telemetry(?:$|/)", _GO),
+)
+_ANY = re.compile("|".join(f"({cache.paths})" for cache in CACHES))
+
+# These compare what is there with what should be, and make it so. That they looked at a file
+# which the run then wrote does not make the file's earlier state an input.
+BUILDERS = re.compile(rf"g?make|ninja|cargo|rustc|rustdoc|{_GO}").fullmatch
+# These look at a destination only in order to write it.
+WRITERS = re.compile(
+    rf"{re.escape(PREPARING)}|cp|mv|rm|ln|install|touch|"
+    r"(?:.+-)?(?:cc|gcc|g\+\+|c\+\+|clang|clang\+\+|cc1|cc1plus|as|ar|ranlib|collect2|ld|lld|mold)"
+    r"(?:[-.][\w.]+)?"
+).fullmatch
+# Tools clear these away before they write them anew.
+REPORTS = re.compile(r".*/\.coverage(?:\.[^/]+|-journal)?").fullmatch
+
+
+def cache_of(path: str) -> Cache | None:
+    found = _ANY.search(path)
+    return CACHES[found.lastindex - 1] if found and found.lastindex else None

@@ -1,0 +1,228 @@
+"""Sorts a trace into inputs, outputs and scratch.
+
+An input existed before the run and was consulted. What the run made before it looked is scratch,
+and an output if it is left in the work tree.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from stat import S_IFMT, S_ISDIR, S_ISREG
+
+from clickgit_observers import inputs, listing, trace
+from clickgit_observers.bytecode import source_of, was_trusted_blindly
+from clickgit_observers.caches import BUILDERS, BYTECODE, REPORTS, WRITERS, Cache, cache_of
+from clickgit_observers.files import (
+    ABSENT,
+    CTIME,
+    MODE,
+    MTIME,
+    SIZE,
+    Signature,
+    is_under,
+    signature,
+)
+from clickgit_observers.inputs import Input
+from clickgit_observers.trace import Trace, Uses
+
+_CONSULTED = frozenset((inputs.READ, inputs.STAT, inputs.MODE, inputs.TYPE, inputs.MTIME))
+
+
+def _union(uses: Uses) -> int:
+    bits = 0
+    for some in uses.values():
+        bits |= some
+    return bits
+
+
+def _marker_of(cached: str) -> str:
+    return re.sub(r"(/\.(?:ruff|mypy)_cache)/.*|(/go-build)/.*|$", _marker_name, cached, count=1)
+
+
+def _marker_name(found: re.Match[str]) -> str:
+    return f"{found[1]}/CACHEDIR.TAG" if found[1] else f"{found[2] or ''}/README"
+
+
+class Observation:
+    def __init__(self, recorded: Trace, root: str, argv: list[str], env: dict[str, str]) -> None:
+        self.inputs: dict[Input, None] = {}
+        self.gaps = set(recorded.gaps)
+        self.connections = recorded.connections
+        # Cache files that let a tool skip its sources, and files that only a build tool stat-ed.
+        self.warm_caches: set[str] = set()
+        self.built_from: set[str] = set()
+        self.rewritten: list[str] = []  # files of the work tree that were there and are changed
+        self._trace = recorded
+        self._root = root
+        self._temporary = {os.path.realpath(env.get("TMPDIR") or "/tmp"), "/tmp", "/dev/shm"}
+        self._named = {word.rpartition("=")[2] for word in argv[1:]}
+        self._looks: dict[str, int] = {}
+        self._oldest_cache: int | None = None
+        self._sort_files()
+        self._sort_listings()
+        self._add_program_lookups(env)
+        for protocol, port in recorded.closed_ports:
+            self.inputs[inputs.PORT, str(port), protocol] = None
+        if recorded.stdin:
+            self.inputs[inputs.STDIN, "", recorded.stdin] = None
+
+    def _cache(self, path: str) -> Cache | None:
+        # The repository itself may lie inside somebody's cache.
+        return cache_of(path.removeprefix(self._root))
+
+    def _sort_files(self) -> None:
+        bytecode = []
+        for path, (before, looks, writes) in self._trace.touches.items():
+            if trace.UNUSED in looks:
+                looks = {name: bits for name, bits in looks.items() if name != trace.UNUSED}
+            if cache := self._cache(path):
+                was_read = S_ISREG(before[MODE]) and _union(looks) & trace.READ
+                if was_read and cache is BYTECODE and not writes:
+                    bytecode.append(path)
+                if cache is BYTECODE:
+                    continue
+                if was_read and cache.warm:
+                    self.warm_caches.add(path)
+                kept = trace.READ if cache.is_real(path) else 0
+                looks = {n: bits & kept if cache.is_owner(n) else bits for n, bits in looks.items()}
+                writes = {n: bits for n, bits in writes.items() if not cache.is_owner(n)}
+            seen = self._sort_written(path, before, looks, writes) if writes else _union(looks)
+            if seen:
+                self._looks[path] = seen
+                if seen < trace.READ and S_ISREG(before[MODE]) and any(map(BUILDERS, looks)):
+                    self.built_from.add(path)
+        for path in bytecode:
+            self._sort_bytecode(path)
+        for path, seen in self._looks.items():
+            self.inputs[self._kind(path, seen), path, ""] = None
+
+    def _kind(self, path: str, seen: int) -> str:
+        mode = self._trace.touches[path][0][MODE]
+        if S_ISREG(mode) and seen & (trace.READ | trace.STAT):
+            return inputs.READ if seen & trace.READ else inputs.STAT
+        return inputs.MODE if mode and seen & ~(trace.TYPE | trace.EXCLUSIVE) else inputs.TYPE
+
+    def _sort_written(self, path: str, before: Signature, looks: Uses, writes: Uses) -> int:
+        """Note an output, and return the looks that still make its earlier state an input."""
+        now, wrote, seen = signature(path), _union(writes), _union(looks)
+        if now == before:
+            return seen | (trace.MODE if now != ABSENT else 0)
+        if wrote & trace.MOVED_FOLDER:
+            self.gaps.add(f"it moved the folder {path}")
+        if not wrote or (S_ISDIR(before[MODE]) and now[:2] == before[:2]):
+            return seen
+        inside = is_under(path, self._root)
+        if inside and S_ISREG(before[MODE]):
+            self.rewritten.append(path)
+        if now != ABSENT and (inside or (path in self._named and not wrote & trace.APPEND)):
+            self._add_outputs(path)
+        if before == ABSENT and wrote & trace.PRIVATE and os.path.dirname(path) in self._temporary:
+            return 0  # made by mkstemp or mkdtemp, under a name that will not come up again
+        unread = bool(REPORTS(path))
+        return _union(
+            {
+                name: bits & trace.READ * (before != ABSENT) if unread or WRITERS(name) else bits
+                for name, bits in looks.items()
+                if not BUILDERS(name)
+            }
+        )
+
+    def _add_outputs(self, path: str) -> None:
+        self.inputs[inputs.OUTPUT, path, ""] = None
+        if path in self._trace.fresh_folders:
+            for folder, folders, names in os.walk(path):
+                for inner in (os.path.join(folder, name) for name in folders + names):
+                    if not self._cache(inner):
+                        self.inputs[inputs.OUTPUT, inner, ""] = None
+
+    def _sort_bytecode(self, path: str) -> None:
+        source = source_of(path)
+        if source in self._looks and S_ISREG(self._trace.touches[source][0][MODE]):
+            self._looks[source] |= trace.READ
+            seen = self._trace.touches[path][0], self._trace.touches[source][0]
+            if not was_trusted_blindly(path, *seen, is_under(path, self._root)):
+                return
+            self.inputs[inputs.MTIME, source, ""] = None
+        self._looks[path] = trace.READ
+
+    def _sort_listings(self) -> None:
+        for folder, views in self._trace.views.items():
+            cache = self._cache(folder)
+            if cache and not cache.is_real(folder + "/") and all(map(cache.is_owner, views)):
+                continue
+            unexplained = any(self._trace.unexplained[folder][name] for name in views)
+            patterns = () if unexplained else self._trace.patterns.get(folder, ())
+            self.inputs[inputs.NAMES, folder, "/".join(sorted(patterns))] = None
+
+    def _add_program_lookups(self, env: dict[str, str]) -> None:
+        """PATH's text differs from host to host, so bind where each name leads instead."""
+        entries = env.get("PATH", os.defpath).split(":")
+        folders = {os.path.realpath(entry) for entry in entries if entry.startswith("/")}
+        self.needs_path_text = not all(entry.startswith("/") for entry in entries) or any(
+            (inputs.NAMES, folder, "") in self.inputs for folder in folders
+        )
+        depths: dict[str, int] = {}
+        for path in self._looks:
+            folder, _, name = path.rpartition("/")
+            if folder in folders:
+                depths[name] = depths.get(name, 0) + (self._trace.touches[path][0] != ABSENT)
+        for name, depth in depths.items():
+            self.inputs[inputs.PROGRAM, name, str(max(depth, 1))] = None
+
+    def first_met(self, path: str) -> Signature:
+        return self._trace.touches[path][0]
+
+    def may_predate(self, path: str) -> bool:
+        """Whether what a tool remembers of this file may be older than the file's last change."""
+        if not self.warm_caches:
+            return True
+        if self._oldest_cache is None:
+            # A cache's folder gets its marker file when it is made, and never again.
+            markers = {_marker_of(cached) for cached in self.warm_caches}
+            self._oldest_cache = min(signature(marker)[MTIME] for marker in markers)
+        return self._oldest_cache <= self.first_met(path)[CTIME]
+
+    def moved(self, states: dict[Input, str]) -> tuple[str, bool] | None:
+        """An input whose state may not be what the run saw, and whether the run wrote it.
+
+        Call this after taking the states: a signature that still holds then vouches for them.
+        """
+        touches = self._trace.touches
+        for (kind, path, detail), state in states.items():
+            if kind == inputs.NAMES:
+                if path := self._moved_entry(path, detail, state):
+                    return path, path in touches and bool(touches[path][2])
+            elif kind in _CONSULTED and not self._held_still(kind, path, state):
+                return path, bool(touches[path][2])
+        return None
+
+    def _held_still(self, kind: str, path: str, state: str) -> bool:
+        before, _, writes = self._trace.touches[path]
+        now, early = signature(path), self._trace.early.get(path)
+        if (path in self._trace.drifted and kind in inputs.CONTENT_KINDS) or before == ABSENT:
+            return now == before and path not in self._trace.drifted
+        if kind in inputs.CONTENT_KINDS and early is not None and kind == inputs.READ:
+            return early == state and (now == before or bool(writes))
+        if now == before:
+            return kind != inputs.STAT or early in (None, state)
+        if kind == inputs.STAT:  # never read, so only what stat shows has to be the same
+            return bool(writes) and (now[MODE], now[SIZE]) == (before[MODE], before[SIZE])
+        if kind in (inputs.TYPE, inputs.MODE) and (S_ISREG(now[MODE]) or S_ISDIR(now[MODE])):
+            compared: Callable[[int], int] = S_IFMT if kind == inputs.TYPE else int
+            return compared(now[MODE]) == compared(before[MODE])
+        return False
+
+    def _moved_entry(self, folder: str, patterns: str, state: str) -> str:
+        now = state.split("/")[1:]
+        for program, (entries, written, strays) in self._trace.views[folder].items():
+            changed = listing.differences(folder, patterns, listing.narrow(entries, patterns), now)
+            for entry in (*changed, *listing.narrow(strays, patterns)):
+                path = os.path.join(folder, entry[1:])
+                touch = self._trace.touches.get(path)
+                managed = BUILDERS(program) or WRITERS(program) or REPORTS(path)
+                if entry[1:] in written or (managed and touch and touch[2]) or self._cache(path):
+                    continue
+                return path
+        return ""

@@ -1,0 +1,16 @@
+"""The kinds of input. An input is (kind, subject, detail); its state is a short text."""
+
+Input = tuple[str, str, str]
+
+READ = "read"  # content and mode of a file that was read or executed
+STAT = "stat"  # the same, for a file that was only stat-ed
+OUTPUT = "output"  # the same, for a file that the run left behind
+MODE = "mode"  # type and permissions
+TYPE = "type"  # type alone; a symlink's target; absence
+MTIME = "mtime"  # modification time, where a tool may have trusted it wrongly
+NAMES = "names"  # a folder's entries; the detail holds the patterns of interest
+PROGRAM = "program"  # where a name leads on PATH; the detail says how many matches count
+PORT = "port"  # a loopback port that nothing listened on; the detail is the protocol
+STDIN = "stdin"  # what standard input offered; the detail says whether it was read or only copied
+
+CONTENT_KINDS = frozenset((READ, STAT, OUTPUT))

@@ -1,0 +1,1 @@
+"""The Linux observer: two ways to stop a process (`ptrace`, `notify`) feed one `decoder`."""

@@ -1,0 +1,64 @@
+"""Telling a run's own servers from anything outside it."""
+
+from __future__ import annotations
+
+import os
+from _socket import AF_INET, AF_INET6, AF_NETLINK, AF_UNIX, AF_UNSPEC, inet_ntop
+
+from clickgit_observers.ambient import sockets_on
+from clickgit_observers.trace import Trace
+
+# The C library asks these about users and hosts, in nearly every program.
+NAME_SERVICES = ("/var/run/nscd/", "/run/nscd/", "/run/systemd/userdb/", "/var/lib/sss/pipes/")
+_MAPPED_IPV4 = bytes(10) + b"\xff\xff"
+
+
+def unix_path(address: bytes) -> str | None:
+    """The file that a socket address names, if it names one."""
+    if int.from_bytes(address[:2], "little") != AF_UNIX or address[2:3] in (b"", b"\0"):
+        return None
+    return os.fsdecode(address[2:].partition(b"\0")[0])
+
+
+class Network:
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self._own_sockets: set[int] = set()
+        self._own_names: set[bytes] = set()
+        self._own_ports: set[tuple[str, int]] = set()
+
+    def serve(self, thread: int, descriptor: int, address: bytes = b"") -> None:
+        self._own_sockets.add(os.stat(f"/proc/{thread}/fd/{descriptor}").st_ino)
+        self._own_names.add(address)
+
+    def reach(self, thread: int, descriptor: int, address: bytes) -> None:
+        family = int.from_bytes(address[:2], "little")
+        if family in (AF_INET, AF_INET6):
+            self._reach_host(thread, descriptor, family, address)
+        elif family == AF_UNIX:
+            if address not in self._own_names:
+                self._trace.connections.add("@" + os.fsdecode(address[3:].rstrip(b"\0")))
+        elif family not in (AF_UNSPEC, AF_NETLINK):
+            self._trace.connections.add(f"address family {family}")
+
+    def _reach_host(self, thread: int, descriptor: int, family: int, address: bytes) -> None:
+        port = int.from_bytes(address[2:4], "big")
+        packed = address[4:8] if family == AF_INET else address[8:24].removeprefix(_MAPPED_IPV4)
+        host = inet_ntop(AF_INET if len(packed) == 4 else AF_INET6, packed)
+        socket = f"/proc/{thread}/fd/{descriptor}"
+        kind = os.getxattr(socket, "system.sockprotoname")[:3].decode().lower()
+        if kind == "udp":
+            self._own_sockets.add(os.stat(socket).st_ino)  # its peer may answer it
+            if port == 0:
+                return  # getaddrinfo asks the kernel for a route this way, and sends nothing
+        local = host.startswith("127.") or host in ("::1", "::", "0.0.0.0")
+        if not local or kind not in ("tcp", "udp"):
+            self._trace.connections.add(f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
+        elif (kind, port) not in self._own_ports:
+            answering = sockets_on(port, kind, thread)
+            if not answering:
+                self._trace.closed_ports.add((kind, port))
+            elif answering <= self._own_sockets:
+                self._own_ports.add((kind, port))
+            else:
+                self._trace.connections.add(f"localhost:{port}")

@@ -1,0 +1,3 @@
+class Pace:
+    def follow(self, thread: int) -> None:
+        pass

@@ -1,0 +1,13 @@
+"""How a probe talks to the observer: through paths, which the observer reads anyway.
+
+A message is an `access` call on MESSAGE and its fields, joined by SEPARATOR:
+
+    listed PATTERNS FOLDER      the listing of FOLDER just made was a search for PATTERNS
+    sought PATTERNS FOLDER...   PATTERNS were looked up in earlier listings of these folders
+    purpose NAME                this thread's next calls are for NAME; an empty name ends it
+"""
+
+MESSAGE = "/proc/click-probe/"
+SEPARATOR = "\x1f"
+# A stat of a path behind this prefix asks only whether it is a file or a folder.
+TYPE_ONLY = "/././/./"

@@ -1,0 +1,344 @@
+"""Runs a command under a supervising process, observed if the system allows it.
+
+The supervisor is a fork of the caller and the parent of the command. It is a process of its own
+because a child that outlives the command must go on being served after the caller has returned.
+All three stay in one process group, so a terminal's Ctrl-C and Ctrl-Z reach them directly.
+"""
+
+from __future__ import annotations
+
+import errno
+import marshal
+import os
+import sys
+import time
+from _socket import MSG_PEEK, socket, socketpair
+from _thread import start_new_thread
+
+from clickgit_observers.launch import Launch, Report
+from clickgit_observers.signals import signal
+from clickgit_observers.trace import Trace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import NoReturn, Protocol
+
+    class Mechanism(Protocol):
+        name: str
+        recording: bool
+
+        def attach(self, child: int, /) -> None:
+            """In the supervisor, before the child goes on."""
+
+        def confine(self, channel: socket, /) -> None:
+            """In the child, last thing before exec."""
+
+        def begin(self, channel: socket, /) -> None:
+            """In the supervisor, once the child is confined."""
+
+        def environment(
+            self, executable: str, argv: list[str], env: dict[str, str], /
+        ) -> dict[str, str]: ...
+
+        def wait(self, flags: int = 0) -> tuple[int, int]: ...
+
+
+FORWARDED = (
+    signal.SIGHUP,
+    signal.SIGINT,
+    signal.SIGQUIT,
+    signal.SIGTERM,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+)
+_JOB_CONTROL = (signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
+# Helpers such as multiprocessing's resource tracker exit just after their parent.
+_GRACE_SECONDS = 0.25
+_SAME_SIGNAL_SECONDS = 0.2
+
+
+class Running:
+    """The caller's handle on a supervised command."""
+
+    def __init__(self, channel: socket) -> None:
+        self._channel = channel
+
+    def signal(self, number: int) -> None:
+        """Pass a signal on, unless it went to the whole process group and so arrived already."""
+        try:
+            self._channel.send(bytes([number]))
+        except OSError:
+            return
+
+    def wait(self) -> Report:
+        chunks = []
+        try:
+            while chunk := self._channel.recv(1 << 20):
+                chunks.append(chunk)
+        except ConnectionResetError:
+            pass  # a signal that we passed on too late was still unread
+        self._channel.close()
+        try:
+            status, error, observer, refusal, trace, seconds = marshal.loads(b"".join(chunks))
+        except (EOFError, ValueError):
+            return Report(-signal.SIGKILL, refusal="the supervising process was killed")
+        return Report(
+            status, error, observer, refusal, Trace.load(trace) if trace else None, seconds
+        )
+
+
+def start(launch: Launch, fingerprint: Callable[[str], str]) -> Running:
+    """Start the command. `fingerprint` describes a file's content before the run can change it."""
+    ours, theirs = socketpair()
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, (*FORWARDED, *_JOB_CONTROL))
+    if os.fork() == 0:
+        try:
+            ours.close()
+            _Supervisor(launch, theirs, mask).run(fingerprint)
+        finally:
+            os._exit(0)
+    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    theirs.close()
+    return Running(ours)
+
+
+class _Unobserved:
+    name = ""
+    recording = False
+
+    def attach(self, _child: int) -> None:
+        pass
+
+    def confine(self, _channel: socket) -> None:
+        pass
+
+    def begin(self, _channel: socket) -> None:
+        pass
+
+    def environment(
+        self, _executable: str, _argv: list[str], env: dict[str, str]
+    ) -> dict[str, str]:
+        return env
+
+    def wait(self, flags: int = 0) -> tuple[int, int]:
+        return os.waitpid(-1, flags)
+
+
+class _Supervisor:
+    def __init__(self, launch: Launch, caller: socket, mask: set[int]) -> None:
+        self._launch = launch
+        self._caller = caller
+        self._mask = mask
+        self._ignores_children = signal.signal(signal.SIGCHLD, signal.SIG_DFL) == signal.SIG_IGN
+        self._received: dict[int, float] = {}
+        self._refusals: list[str] = []
+        self._trace = Trace()
+        self._command = 0
+        self._finish: Callable[[], None] = lambda: None
+
+    def run(self, fingerprint: Callable[[str], str]) -> None:
+        for target, descriptor in enumerate(self._launch.streams):
+            if descriptor != target:
+                os.dup2(descriptor, target)
+        for descriptor in {*self._launch.streams, *self._launch.private} - {0, 1, 2}:
+            os.close(descriptor)
+        mechanism, channel = self._spawn_somehow(fingerprint)
+        began = time.monotonic()
+        self._step_back()
+        start_new_thread(self._relay_signals, ())
+
+        process, status = mechanism.wait()
+        while process != self._command:
+            process, status = mechanism.wait()
+        self._command, seconds = 0, time.monotonic() - began
+        survivors = bool(mechanism.name) and not _all_end_soon(mechanism)
+        mechanism.recording = False
+        if survivors:
+            self._trace.gaps.add("it left a process running")
+        self._finish()
+        channel.setblocking(False)
+        try:
+            error = int(channel.recv(16) or 0)
+        except BlockingIOError:
+            error = 0
+        trace = self._trace.dump() if mechanism.name else b""
+        refusal = "; ".join(self._refusals)
+        try:
+            code = os.waitstatus_to_exitcode(status)
+            self._caller.sendall(
+                marshal.dumps((code, error, mechanism.name, refusal, trace, seconds))
+            )
+            self._caller.shutdown(1)
+        finally:
+            if survivors:
+                _serve_survivors(mechanism)
+
+    def _mechanisms(self, fingerprint: Callable[[str], str]) -> Iterator[Mechanism]:
+        wanted = self._launch.observers
+        if not wanted:
+            return
+        if sys.platform != "linux":
+            raise OSError(0, "there is no observer for this system yet")
+        from clickgit_observers.linux.syscalls import AUDIT_ARCHES, MACHINE
+
+        if MACHINE not in AUDIT_ARCHES or sys.maxsize < 1 << 32:
+            raise OSError(0, "there is no observer for this processor yet")
+        with open("/proc/self/status", "rb") as status:
+            if b"TracerPid:\t0\n" not in status.read():
+                raise OSError(0, "another observer is already watching")
+        from clickgit_observers.linux.decoder import Decoder
+
+        decoder = Decoder(self._trace, fingerprint)
+
+        def finish() -> None:
+            decoder.inherited.finish()
+            if not decoder.saw_exec:
+                self._trace.gaps.add("the observer saw nothing")
+
+        self._finish = finish
+        if "ptrace" in wanted:
+            from clickgit_observers.linux.ptrace import Ptrace
+
+            yield Ptrace(decoder)
+        if "seccomp notification" in wanted:
+            from clickgit_observers.linux.notify import Notify
+
+            yield Notify(decoder)
+
+    def _spawn_somehow(self, fingerprint: Callable[[str], str]) -> tuple[Mechanism, socket]:
+        try:
+            for mechanism in self._mechanisms(fingerprint):
+                try:
+                    return mechanism, self._spawn(mechanism)
+                except OSError as error:
+                    self._refusals.append(f"{mechanism.name}: {error.strerror}")
+        except Exception as error:  # a fault of ours must never keep the check from running
+            self._refusals.append(getattr(error, "strerror", None) or repr(error))
+        plain = _Unobserved()
+        return plain, self._spawn(plain)
+
+    def _spawn(self, mechanism: Mechanism) -> socket:
+        ours, theirs = socketpair()
+        child = os.fork()
+        if child == 0:
+            try:
+                ours.close()
+                self._become_command(mechanism, theirs)
+            finally:
+                os._exit(127)
+        theirs.close()
+        try:
+            if mechanism.name:
+                os.close(os.open(f"/proc/{child}/mem", os.O_RDONLY))
+            mechanism.attach(child)
+            ours.send(b".")
+            if ours.recv(1, MSG_PEEK) != b".":
+                raise OSError(0, ours.recv(200)[1:].decode() or "the system refused it")
+            mechanism.begin(ours)
+            ours.recv(1)
+        except BaseException:
+            os.kill(child, signal.SIGKILL)
+            while os.WIFSTOPPED(os.waitpid(child, 0)[1]):
+                pass
+            raise
+        self._command = child
+        return ours
+
+    def _become_command(self, mechanism: Mechanism, channel: socket) -> NoReturn:
+        launch = self._launch
+        if launch.own_group:
+            os.setpgid(0, 0)
+        # Python ignores the first two by itself; a handler of ours would swallow the others.
+        for number in (signal.SIGPIPE, signal.SIGXFSZ, *FORWARDED, *_JOB_CONTROL):
+            if (
+                number in (signal.SIGPIPE, signal.SIGXFSZ)
+                or signal.getsignal(number) != signal.SIG_IGN
+            ):
+                signal.signal(number, signal.SIG_DFL)
+        if self._ignores_children:
+            signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        env = mechanism.environment(launch.executable, launch.argv, launch.env)
+        os.chdir(launch.folder)
+        if not channel.recv(1):
+            os._exit(127)
+        try:
+            mechanism.confine(channel)
+        except OSError as error:
+            os.write(channel.fileno(), f"!{error.strerror}".encode())
+            os._exit(127)
+        os.write(channel.fileno(), b".")
+        signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
+        try:
+            try:
+                os.execve(launch.executable, launch.argv, env)
+            except OSError as error:
+                if error.errno != errno.ENOEXEC:
+                    raise
+            os.execve("/bin/sh", ["sh", launch.executable, *launch.argv[1:]], env)
+        except OSError as error:
+            os.write(channel.fileno(), b"%d" % (error.errno or 0))
+        os._exit(127)
+
+    def _step_back(self) -> None:
+        """Let go of the command's output, and never stop or die with it."""
+        null = os.open(os.devnull, os.O_RDWR)
+        os.dup2(null, 1)
+        os.dup2(null, 2)
+        for number in (*FORWARDED, *_JOB_CONTROL):
+            signal.signal(number, self._note_signal)
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+
+    def _note_signal(self, number: int, _frame: object) -> None:
+        self._received[number] = time.monotonic()
+
+    def _relay_signals(self) -> None:
+        signal.pthread_sigmask(signal.SIG_BLOCK, (*FORWARDED, *_JOB_CONTROL))
+        while True:
+            try:
+                asked = self._caller.recv(1)
+            except OSError:
+                asked = b""
+            # If the caller was killed outright, the command goes as it would have alone.
+            number = asked[0] if asked else signal.SIGKILL
+            if number != signal.SIGKILL and not self._launch.own_group:
+                time.sleep(0.02)  # our own copy of a group's signal may still be on its way
+            since = time.monotonic() - self._received.get(number, -1e9)
+            try:
+                if self._command and self._launch.own_group:
+                    os.killpg(self._command, number)
+                elif self._command and since > _SAME_SIGNAL_SECONDS:
+                    os.kill(self._command, number)
+            except OSError:
+                pass
+            if not asked:
+                return
+
+
+def _all_end_soon(mechanism: Mechanism) -> bool:
+    deadline = time.monotonic() + _GRACE_SECONDS
+    try:
+        while time.monotonic() < deadline:
+            if mechanism.wait(os.WNOHANG)[0] == 0:
+                time.sleep(0.0005)
+    except ChildProcessError:
+        return True
+    return False
+
+
+def _serve_survivors(mechanism: Mechanism) -> None:
+    """A filtered call fails unless somebody answers it, so stay, detached, until all are gone."""
+    os.setsid()
+    os.chdir("/")
+    os.dup2(1, 0)
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        try:
+            if descriptor > 2 and os.get_inheritable(descriptor):
+                os.close(descriptor)
+        except OSError:
+            continue
+    try:
+        while True:
+            mechanism.wait()
+    except ChildProcessError:
+        return

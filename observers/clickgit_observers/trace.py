@@ -1,0 +1,56 @@
+"""The raw record of one run, as it travels from the supervisor to its caller."""
+
+from __future__ import annotations
+
+import marshal
+
+from clickgit_observers.files import Signature
+
+# How a program looked at a path.
+TYPE, MODE, STAT, READ, EXCLUSIVE = 1, 2, 4, 8, 16
+# How a program wrote to it.
+REPLACE, MODIFY, APPEND, PRIVATE, MOVED_FOLDER = 1, 2, 4, 8, 16
+
+# Stand-ins for a program's name while a probe explains its calls.
+PREPARING = "(preparing an output)"
+UNUSED = "(result unused)"
+
+Uses = dict[str, int]
+"""Bits of one of the two sets above, for each program by name."""
+
+Touch = tuple[Signature, Uses, Uses]
+"""A path as the run first met it, the looks that saw that state, and the writes."""
+
+View = tuple[list[str], set[str], set[str]]
+"""A folder's entries when a program first listed it, the names that the run had written there by
+then, and entries that came or went between its listings with no write of the run behind them."""
+
+
+class Trace:
+    def __init__(self) -> None:
+        self.touches: dict[str, Touch] = {}
+        # Content as first met, for files whose signature alone could not vouch for it later.
+        self.early: dict[str, str] = {}
+        self.views: dict[str, dict[str, View]] = {}
+        # For each folder and program: how many times it was opened with no probe saying why.
+        self.unexplained: dict[str, Uses] = {}
+        self.patterns: dict[str, set[str]] = {}
+        self.fresh_folders: set[str] = set()
+        self.drifted: set[str] = set()
+        self.gaps: set[str] = set()
+        self.connections: set[str] = set()
+        self.closed_ports: set[tuple[str, int]] = set()
+        self.stdin: str | None = None
+        self.consumed_input = False
+        self.interrupted = False  # by a signal from outside, sent straight to one of its processes
+        # Reasons to think that being observed changed what the command did.
+        self.hazards: set[str] = set()
+
+    def dump(self) -> bytes:
+        return marshal.dumps(vars(self))
+
+    @classmethod
+    def load(cls, data: bytes) -> Trace:
+        trace = cls()
+        vars(trace).update(marshal.loads(data))
+        return trace
