@@ -1,0 +1,1 @@
+"""Committed policy: its models, its patterns, and whether a diff fits it."""
