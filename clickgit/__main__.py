@@ -1,0 +1,3 @@
+from clickgit.entry import main
+
+main()

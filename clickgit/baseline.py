@@ -1,0 +1,64 @@
+"""A recorded pass: its note entry, and a manifest that is loaded only as far as it is needed."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypedDict
+
+    from clickgit.output import KeptOutput
+    from clickgit.worktree import TreeState
+    from clickgit_observers.inputs import Input
+
+    class Facts(TypedDict):
+        variables: dict[str, str]  # keyed hashes by name
+        binds_path: bool  # PATH's text matters, not only where names lead on it
+        definition: str  # digest of the check's settings and declared dependencies
+        observer: str  # empty if the run was not observed
+        gaps: list[str]  # why the observation is incomplete, connections aside
+        connections: list[str]
+        warm: bool  # it used a tool cache or earlier build output
+        read_before: list[str]  # files that an earlier run read, and this one did not
+        tree: TreeState | None  # kept for named checks and those that policy covers
+        policy: str  # digest of the safe-change file, if an entry covered the check
+        core: str  # digest of the commit's tree less its safe paths
+        output: KeptOutput | None
+
+
+class Damaged(Exception):
+    """A part of the manifest is lost, or is not what was sealed."""
+
+
+class Baseline:
+    """The parts are the facts, the inputs in the work tree, and the inputs outside it.
+
+    The last rarely changes, so baselines share it, and it is stored and compared once.
+    """
+
+    def __init__(self, entry: dict[str, Any], load: Callable[[dict[str, Any], str], Any]) -> None:
+        self.entry = entry
+        self.id: str = entry["id"]
+        self.time: float = entry["time"]
+        self.commit: str = entry["commit"]
+        self.seconds: float = entry["seconds"]
+        self.input_parts: list[str] = entry["parts"][1:]
+        self._load = load
+
+    def _part(self, name: str) -> Any:
+        part = self._load(self.entry, name)
+        if part is None:
+            raise Damaged
+        return part
+
+    @property
+    def facts(self) -> Facts:
+        facts: Facts = self._part(self.entry["parts"][0])
+        return facts
+
+    def inputs(self, part: str) -> dict[Input, str]:
+        states: dict[Input, str] = self._part(part)
+        return states
+
+    def all_inputs(self) -> dict[Input, str]:
+        return {item: state for p in self.input_parts for item, state in self.inputs(p).items()}

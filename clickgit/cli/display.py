@@ -1,0 +1,45 @@
+"""Tables for a terminal. Every cell is plain text, never markup."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from clickgit.console import printable
+
+_COLOURS = {
+    "green": ("current", "passed", "reused", "covered", "agrees", "ok"),
+    "yellow": ("stale", "never run", "skipped", "note"),
+    "red": ("failed", "flaky", "not covered", "problem"),
+}
+_STYLES = {word: colour for colour, words in _COLOURS.items() for word in words}
+_UNLIMITED = 10_000
+
+
+def console(stderr: bool = False) -> Console:
+    found = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
+    if not found.is_terminal:
+        found.width = _UNLIMITED  # a program or an agent is reading: one row, one line
+    return found
+
+
+def show_table(
+    rows: Iterable[Sequence[str]], header: Sequence[str] = (), stderr: bool = False
+) -> None:
+    table = Table(box=None, pad_edge=False, show_header=bool(header))
+    for row in rows:
+        while len(table.columns) < len(row):
+            table.add_column(header[len(table.columns)] if header else "", overflow="fold")
+        table.add_row(*(Text(printable(cell), _STYLES.get(cell, "")) for cell in row))
+    out = console(stderr)
+    with out.capture() as captured:
+        out.print(table)
+    out.file.write("".join(line.rstrip() + "\n" for line in captured.get().splitlines()))
+    out.file.flush()
+
+
+def show(line: str) -> None:
+    print(printable(line))

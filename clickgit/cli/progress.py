@@ -1,0 +1,55 @@
+"""Live progress and the closing table, for several named checks."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
+
+from clickgit.check import Check
+from clickgit.cli.display import console, show_table
+from clickgit.console import duration, say
+from clickgit.run.workers import run_workers
+from clickgit.workspace import Workspace
+
+
+def run_with_progress(
+    workspace: Workspace, checks: list[Check], fresh: bool
+) -> dict[str, dict[str, Any]]:
+    """Run the checks. A failure's whole output is shown as soon as it is known."""
+    out = console(stderr=True)
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    progress = Progress(*columns, console=out, transient=True, disable=not out.is_terminal)
+    tasks: dict[str, TaskID] = {}
+    results = {}
+    for running, done in run_workers(workspace, checks, fresh):
+        if done is None:
+            name = running[-1].check.name
+            tasks[name] = progress.add_task(name)
+            if progress.disable:
+                say(f"started {name}")
+        else:
+            progress.remove_task(tasks[done.check.name])
+            progress.live.stop()
+            result = results[done.check.name] = done.result()
+            if result["exit_status"]:
+                done.copy_output()
+            say(f"{done.check.name} {_outcome(result)}")
+        if running:
+            progress.start()
+    return results
+
+
+def _outcome(result: dict[str, Any]) -> str:
+    return "failed" if result["exit_status"] else "passed" if result["ran"] else "reused"
+
+
+def show_results(results: list[dict[str, Any]]) -> None:
+    rows = []
+    for result in results:
+        run = result["run"] or {}
+        notes = [f"exit status {result['exit_status']}"] if result["exit_status"] else []
+        notes += filter(None, (result.get("explanation"), run.get("remark")))
+        took = duration(run["seconds"]) if run else ""
+        rows.append((result["name"], _outcome(result), took, "; ".join(notes)))
+    show_table(rows, ("check", "result", "time", "why"), stderr=True)

@@ -1,0 +1,140 @@
+"""Would this check pass here, now? One ladder answers, and gives its reason."""
+
+from __future__ import annotations
+
+from clickgit.baseline import Baseline, Damaged
+from clickgit.environment import Names, is_proxy
+from clickgit.snapshot import VARIABLE, Change, Snapshot
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+OBSERVED, POLICY = "observed", "policy"
+_DAY = 86_400
+
+
+class Reuse:
+    def __init__(
+        self,
+        baseline: Baseline,
+        authority: str,
+        safe_changes: Sequence[str] = (),
+        unchecked: Sequence[str] = (),
+    ) -> None:
+        self.baseline = baseline
+        self.authority = authority
+        self.safe_changes = list(safe_changes)
+        self.unchecked = list(unchecked)
+
+
+class Rerun:
+    """`reason` is a key of `explain.REASONS`."""
+
+    def __init__(
+        self,
+        reason: str,
+        baseline: Baseline | None = None,
+        changes: Sequence[Change] = (),
+        detail: str = "",
+    ) -> None:
+        self.reason = reason
+        self.baseline = baseline
+        self.changes = list(changes)
+        self.detail = detail
+
+
+Verdict = Reuse | Rerun
+
+
+def judge(baselines: list[Baseline], now: Snapshot) -> Verdict:
+    """The newest baseline that applies; else why the nearest one does not.
+
+    `baselines` are those of one command, folder and platform that nothing has revoked.
+    """
+    if problems := now.workspace.policy["problems"]:
+        return Rerun("invalid-policy", detail=next(iter(problems.values())))
+    if not now.check.rules["reuse"]:
+        return Rerun("never-reuse")
+    misses = []
+    for baseline in baselines:
+        verdict = judge_one(baseline, baselines, now)
+        if isinstance(verdict, Reuse):
+            return verdict
+        misses.append(verdict)
+    return min(misses, key=_distance, default=Rerun("never-passed"))
+
+
+def _distance(miss: Rerun) -> tuple[bool, int]:
+    return miss.reason in ("damaged", "definition-changed"), len({c.subject for c in miss.changes})
+
+
+def judge_one(baseline: Baseline, siblings: list[Baseline], now: Snapshot) -> Verdict:
+    try:
+        return _climb(baseline, siblings, now)
+    except Damaged:
+        return Rerun("damaged", baseline)
+
+
+def _climb(baseline: Baseline, siblings: list[Baseline], now: Snapshot) -> Verdict:
+    facts, rules, mode = baseline.facts, now.check.rules, now.workspace.mode
+    if facts["definition"] != rules["digest"]:
+        return Rerun("definition-changed", baseline)
+    changes = variable_changes(baseline, now) + input_changes(baseline, now)
+    outside = unignored(facts["connections"], rules["ignore_services"])
+    complete = bool(facts["observer"]) and not facts["gaps"] and not outside
+    if complete and mode != "off" and not changes:
+        return Reuse(baseline, OBSERVED, unchecked=facts["connections"])
+
+    safe = rules["safe_changes"] if mode != "authoritative" else None
+    if changes and (safe is None or not _are_excused(changes, baseline, siblings, now)):
+        return Rerun("changed", baseline, changes)
+    if safe is None:
+        if outside:
+            return Rerun("connected", baseline, detail=outside[0])
+        if facts["gaps"] and facts["observer"]:
+            return Rerun("incomplete", baseline, detail=facts["gaps"][0])
+        return Rerun("unobserved", baseline, detail="".join(facts["gaps"]) or "the observer is off")
+    if facts["policy"] != safe["digest"]:
+        return Rerun("policy-changed", baseline, changes)
+    if outside and not safe["allow_connections"]:
+        return Rerun("connected", baseline, detail=outside[0])
+    if not facts["observer"] and not 0 <= now.time - baseline.time < _DAY:
+        return Rerun("expired", baseline)
+    from clickgit.safe_changes import judge_diff
+
+    return judge_diff(baseline, now, safe, complete)
+
+
+def _are_excused(
+    changes: list[Change], baseline: Baseline, siblings: list[Baseline], now: Snapshot
+) -> bool:
+    from clickgit.safe_changes import are_excused
+
+    return are_excused(changes, baseline, siblings, now)
+
+
+def variable_changes(baseline: Baseline, now: Snapshot) -> list[Change]:
+    facts = baseline.facts
+    before, after = facts["variables"], now.variables
+    offline = bool(facts["observer"]) and not facts["connections"]
+    bound, changes = Names(now.check.rules["bind_env"]), []
+    for name in sorted({name for name, _ in before.items() ^ after.items()}):
+        idle = (name == "PATH" and not facts["binds_path"]) or (offline and is_proxy(name))
+        if name in bound or not idle:
+            states = before.get(name, "absent"), after.get(name, "absent")
+            changes.append(Change((VARIABLE, name, ""), *states))
+    return changes
+
+
+def input_changes(baseline: Baseline, now: Snapshot) -> list[Change]:
+    return [change for part in baseline.input_parts for change in now.changes(baseline, part)]
+
+
+def unignored(connections: list[str], patterns: list[str]) -> list[str]:
+    if not (connections and patterns):
+        return connections
+    from fnmatch import fnmatchcase
+
+    literal = [pattern.replace("[", "[[]") for pattern in patterns]  # as in [::1]:5432
+    return [name for name in connections if not any(fnmatchcase(name, p) for p in literal)]

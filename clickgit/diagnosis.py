@@ -1,0 +1,106 @@
+"""What works here, found by trying it; and why a check is never reused."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from clickgit import __version__, explain
+from clickgit.advice import advice_for
+from clickgit.check import PLATFORM, Check
+from clickgit.console import count
+from clickgit.decision import Reuse
+from clickgit.errors import Refusal
+from clickgit.known import KnownChecks
+from clickgit.run.capture import Capture
+from clickgit.run.execution import execute, find_executable
+from clickgit.verify import Assessment
+from clickgit.workspace import Workspace
+from clickgit_observers.launch import Launch
+
+_RECENT = 10
+_A_PATTERN = 3
+
+
+class Finding(NamedTuple):
+    level: str  # ok, note or problem
+    subject: str
+    detail: str
+
+
+def try_observer() -> tuple[str, str]:
+    """The mechanism that works here, if any; and why better ones do not."""
+    argv = [sys.executable, "-I", "-S", "-c", ""]
+    launch = Launch(sys.executable, argv, os.path.dirname(sys.executable), dict(os.environ))
+    report = execute(launch, Capture(None, (2, 2), False), os.fspath).report
+    if report.trace and report.trace.gaps:
+        return "", min(report.trace.gaps)
+    return report.observer, report.refusal
+
+
+def diagnose() -> Iterator[Finding]:
+    yield Finding("ok", "version", f"{__version__} on {PLATFORM}, Python {sys.version.split()[0]}")
+    mechanism, refusal = try_observer()
+    if mechanism:
+        yield Finding("ok", "observer", mechanism + (f" ({refusal})" if refusal else ""))
+    else:
+        yield Finding("note", "observer", f"none ({refusal}); only committed policy allows reuse")
+    try:
+        workspace = Workspace()
+        workspace.require_commit()
+    except Refusal as refusal_:
+        yield Finding("problem", "repository", str(refusal_))
+        return
+    workspace.hands_on_stdin = False
+    repository, state, policy = workspace.repository, workspace.state, workspace.policy
+    yield Finding("ok", "repository", f"{repository.root}, {repository.git_text('--version')}")
+    yield Finding("ok" if workspace.mode == "auto" else "note", "mode", workspace.mode)
+    waiting = len(state.paths_in("outbox"))
+    if state.writable != state.home or waiting:
+        detail = (
+            f"{count(waiting, 'record')} in {state.writable} will reach Git once it is writable"
+        )
+        yield Finding("note", "store", detail)
+    else:
+        yield Finding(
+            "ok", "store", f"{count(len(workspace.evidence.all_entries()), 'record')} in Git"
+        )
+    for problem in filter(None, (*policy["problems"].values(), policy["draft_problem"])):
+        yield Finding("problem", "policy", problem)
+    for path in policy["uncommitted"]:
+        yield Finding(
+            "note", "policy", f"{path} has changes that count only once they are committed"
+        )
+    known = KnownChecks(workspace)
+    for check in known.all():
+        yield _diagnose_check(workspace, known, check)
+
+
+def _diagnose_check(workspace: Workspace, known: KnownChecks, check: Check) -> Finding:
+    try:
+        find_executable(check.argv, workspace.env_for(check), check.folder)
+    except Refusal as refusal:
+        return Finding("problem" if check.name else "note", check.label, str(refusal))
+    assessment = Assessment(workspace, check)
+    recent = [event for event in known.events if event["check"] == check.id][-_RECENT:]
+    hits = sum(event["event"] == "reuse" for event in recent)
+    record = f"reused {hits} of the last {count(len(recent), 'time')}" if recent else "never run"
+    causes = Counter(e["remark"] or e["reason"] for e in recent if e["event"] == "run")
+    last = known.last_runs.get(check.id)
+    if isinstance(assessment.verdict, Reuse) or not last:
+        cause = ""
+    elif last["remark"]:
+        cause = last["remark"]
+    elif not hits and causes.most_common(1)[0][1] >= _A_PATTERN:
+        cause = f"it keeps running because {causes.most_common(1)[0][0]}"
+    elif assessment.verdict.reason not in ("changed", "not-safe", "never-passed"):
+        cause = explain.reason(assessment.verdict, workspace.repository)
+    else:
+        cause = ""
+    if not cause:
+        flaky = "; it has been flaky" if assessment.flaky else ""
+        return Finding("note" if flaky else "ok", check.label, record + flaky)
+    return Finding("note", check.label, " ".join([f"{record}; {cause}.", *advice_for(assessment)]))

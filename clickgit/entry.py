@@ -1,0 +1,71 @@
+"""The program's entry. A plain `verify` goes straight to work; typer alone costs four hits."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from clickgit.console import say
+from clickgit.errors import Refusal, describe
+from clickgit_observers.signals import signal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+_VERIFY_FLAGS = ("--fresh", "--brief", "--json")
+_OUR_FAULT = 3
+
+
+def main() -> NoReturn:
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    _fill_closed_streams()
+    try:
+        status = _dispatch(sys.argv[1:])
+        if sys.stdout:
+            sys.stdout.flush()
+    except Refusal as refusal:
+        say(str(refusal))
+        status = refusal.status
+    except BrokenPipeError:
+        status = -13  # SIGPIPE, as any program ends whose reader has left
+    except Exception as error:
+        if os.environ.get("CLICK_DEBUG"):
+            raise
+        say(describe(error) + ("" if isinstance(error, OSError) else "; CLICK_DEBUG=1 shows where"))
+        status = _OUR_FAULT
+    if status < 0:
+        from clickgit.run.execution import exit_as
+
+        exit_as(status)
+    os._exit(status)  # tearing the interpreter down would add a tenth to a hit
+
+
+def _fill_closed_streams() -> None:
+    """Else one of our own files would become the command's standard output."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+
+
+def _dispatch(words: list[str]) -> int:
+    if words[:1] == ["verify"]:
+        end = words.index("--") if "--" in words else len(words)
+        own, command = words[1:end], words[end + 1 :]
+        names = [word for word in own if word not in _VERIFY_FLAGS]
+        if not any(name.startswith("-") for name in names):
+            from clickgit.verify import Options, verify_command
+
+            options = Options(*(flag in own for flag in _VERIFY_FLAGS))
+            if end == len(words):
+                from clickgit.suite import verify_named
+
+                return verify_named(names, options)
+            if names or not command:
+                hint = "For example: git click verify -- pytest -q"
+                raise Refusal("Give either names of checks, or a command after `--`.", hint)
+            return verify_command(command, options)
+    from clickgit.cli.app import run
+
+    return run(words)

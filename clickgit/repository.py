@@ -1,0 +1,170 @@
+"""Finding the repository, and talking to the `git` program."""
+
+from __future__ import annotations
+
+import os
+
+from clickgit.environment import GIT_LOCATION
+from clickgit.errors import GitError, Refusal
+from clickgit_observers.files import is_under, signature
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from subprocess import CompletedProcess, Popen
+
+_DISCOVERY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_CEILING_DIRECTORIES")
+
+
+class NoRepository(Refusal):
+    pass
+
+
+def read_small(path: str) -> bytes:
+    """A file's bytes, or none if it cannot be read."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except OSError:
+        return b""
+
+
+class Repository:
+    def __init__(self, root: str, git_dir: str, common_dir: str) -> None:
+        self.root = root  # empty in a bare repository
+        self.git_dir = git_dir
+        self.common_dir = common_dir
+
+    def relative(self, path: str) -> str:
+        """The path as Git names it, if it is in the work tree; unchanged otherwise."""
+        if path == self.root:
+            return "."
+        if not is_under(path, self.root):
+            return path
+        return path[len(self.root) :].lstrip(os.sep).replace(os.sep, "/")
+
+    def absolute(self, path: str) -> str:
+        return os.path.normpath(os.path.join(self.root, path))
+
+    def ref_stamp(self, ref: str) -> str:
+        """Text that changes whenever the ref does, found without starting Git."""
+        if loose := read_small(f"{self.common_dir}/{ref}"):
+            return os.fsdecode(loose)
+        tables = read_small(f"{self.common_dir}/reftable/tables.list")
+        return f"{signature(f'{self.common_dir}/packed-refs')}{tables!r}"
+
+    def head_stamp(self) -> str:
+        stamp = named = os.fsdecode(read_small(f"{self.git_dir}/HEAD"))
+        for _ in range(5):  # Git's own limit on refs that name refs
+            if named.startswith("ref: "):
+                named = self.ref_stamp(named[5:].strip())
+                stamp += named
+        return stamp + repr(read_small(f"{self.git_dir}/reftable/tables.list"))
+
+    def start_git(self, *arguments: str, detached: bool = False) -> Popen[bytes]:
+        """Start Git on this repository. If `detached`, a signal to our group will not reach it."""
+        env = {name: value for name, value in os.environ.items() if name not in GIT_LOCATION}
+        env |= {"GIT_DIR": self.git_dir, "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
+        if self.root:
+            env["GIT_WORK_TREE"] = self.root
+        return _start_git(arguments, self.root or self.git_dir, env, detached)
+
+    def try_git(
+        self, *arguments: str, feed: bytes = b"", detached: bool = False
+    ) -> CompletedProcess[bytes]:
+        return finish(self.start_git(*arguments, detached=detached), feed)
+
+    def git(self, *arguments: str, feed: bytes = b"") -> bytes:
+        return output_of(self.try_git(*arguments, feed=feed))
+
+    def git_text(self, *arguments: str, feed: bytes = b"") -> str:
+        return os.fsdecode(self.git(*arguments, feed=feed)).rstrip("\n")
+
+    def resolve(self, revision: str) -> str | None:
+        done = self.try_git("rev-parse", "--quiet", "--verify", "--end-of-options", revision)
+        return None if done.returncode == 1 else output_of(done).decode().strip()
+
+    def config(self, name: str, *options: str) -> str:
+        return os.fsdecode(self.try_git("config", *options, "--get", name).stdout).rstrip("\n")
+
+
+def _start_git(
+    arguments: tuple[str, ...], folder: str, env: dict[str, str] | None, detached: bool = False
+) -> Popen[bytes]:
+    from subprocess import PIPE, Popen
+
+    try:
+        return Popen(
+            ["git", *arguments],
+            cwd=folder,
+            env=env,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
+            start_new_session=detached,
+        )
+    except FileNotFoundError:
+        raise GitError("The git program was not found.", "Install Git or put it on PATH.") from None
+
+
+def finish(process: Popen[bytes], feed: bytes = b"") -> CompletedProcess[bytes]:
+    from subprocess import CompletedProcess
+
+    streams = process.communicate(feed)
+    return CompletedProcess(process.args, process.returncode, *streams)
+
+
+def complaint(done: CompletedProcess[bytes]) -> str:
+    """The line of Git's error output that says most."""
+    lines = os.fsdecode(done.stderr).strip().splitlines() or [f"exit status {done.returncode}"]
+    telling = [line for line in lines if line.startswith(("fatal: ", "error: "))]
+    return (telling or lines)[0].removeprefix("fatal: ").removeprefix("error: ").rstrip(".")
+
+
+def output_of(done: CompletedProcess[bytes]) -> bytes:
+    if done.returncode:
+        raise GitError(f"Git failed: {complaint(done)}.")
+    return done.stdout
+
+
+def discover(folder: str) -> Repository:
+    """The repository around `folder`. Starting Git costs half a hit, so plain layouts do not."""
+    plain = not any(name in os.environ for name in _DISCOVERY)
+    return (plain and _discover_plain(folder)) or _ask_git(folder)
+
+
+def _discover_plain(folder: str) -> Repository | None:
+    root = folder
+    while not os.path.lexists(git_dir := os.path.join(root, ".git")):
+        if root == os.path.dirname(root) or os.path.exists(os.path.join(root, "HEAD")):
+            return None
+        root = os.path.dirname(root)
+    if pointer := read_small(git_dir):
+        git_dir = os.path.join(root, os.fsdecode(pointer).removeprefix("gitdir: ").rstrip("\r\n"))
+    git_dir = os.path.realpath(git_dir)
+    shared = os.fsdecode(read_small(f"{git_dir}/commondir")).rstrip("\r\n")
+    common_dir = os.path.realpath(os.path.join(git_dir, shared)) if shared else git_dir
+    config = read_small(f"{common_dir}/config").lower()
+    unusual = not pointer and (b"worktree =" in config or b"bare = true" in config)
+    if unusual or not os.path.exists(f"{git_dir}/HEAD"):
+        return None
+    # Whether somebody else's repository may be trusted is for Git's safe.directory to say.
+    if hasattr(os, "geteuid") and {os.stat(p).st_uid for p in (root, git_dir)} != {os.geteuid()}:
+        return None
+    return Repository(root, git_dir, common_dir)
+
+
+def _ask_git(folder: str) -> Repository:
+    # The last option fails in a bare repository, after the others have printed.
+    asked = ("rev-parse", "--absolute-git-dir", "--git-common-dir", "--show-toplevel")
+    done = finish(_start_git(asked, folder, None))
+    paths = [
+        os.path.realpath(os.path.join(folder, p)) for p in os.fsdecode(done.stdout).splitlines()
+    ]
+    if len(paths) >= 2:
+        return Repository(paths[2] if len(paths) > 2 else "", paths[0], paths[1])
+    if b"safe.directory" in done.stderr:
+        hint = "If you trust it, add it to Git's safe.directory setting."
+        raise NoRepository("This repository belongs to another user.", hint)
+    if os.path.lexists(os.path.join(folder, ".git")):
+        raise NoRepository(f"Git cannot open this repository: {complaint(done)}.")
+    raise NoRepository("This folder is not in a Git repository.", "`git init` makes one.")

@@ -1,0 +1,1 @@
+"""Running a check for real, and turning a pass into a baseline."""

@@ -1,0 +1,169 @@
+"""One real run of a check, and what is learned from it."""
+
+from __future__ import annotations
+
+import os
+
+from clickgit.console import duration, say
+from clickgit.errors import describe
+from clickgit.run.capture import Capture
+from clickgit.run.execution import Execution, execute, find_executable
+from clickgit.run.recording import NotKept, Recording
+from clickgit_observers.launch import OBSERVERS, Launch
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from clickgit.baseline import Baseline
+    from clickgit.snapshot import Snapshot
+    from clickgit.verify import Assessment, Options
+
+_RECORDER = (
+    "clickgit.run.git_inputs",
+    "clickgit.store.notes",
+    "clickgit.store.upkeep",
+    "clickgit_observers.classify",
+    "clickgit_observers.listing",
+)
+
+
+class Attempt:
+    def __init__(self, now: Snapshot, options: Options) -> None:
+        self._now, self._options = now, options
+        self._workspace, self._check = now.workspace, now.check
+        self.executable = find_executable(now.check.argv, now.env, now.check.folder)
+        self.id = os.urandom(8).hex()
+        self.execution = Execution()
+        self._applied: list[Baseline] = []
+        self.kept = False
+        self.revoked = False
+        self.remark = ""  # what the user should know about the evidence
+
+    def run(self, assessment: Assessment, reason: str) -> None:
+        state, baselines, recording = self._workspace.state, assessment.baselines, None
+        try:
+            self._applied = assessment.applying()
+            if self._check.rules["reuse"] or self._check.name:
+                recording = Recording(self._now, self.executable)
+        except Exception as error:  # a fault of ours must never keep the check from running
+            self.remark = f"nothing is kept: {describe(error)}"
+        shunned = state.recall(f"shunned/{self._check.id}") or {}
+        observers = tuple(name for name in OBSERVERS if name not in shunned)
+        self._execute(observers if self._workspace.mode != "off" else ())
+        if shunned and not self.execution.report.observer:
+            self.execution.report.refusal = next(iter(shunned.values()))
+        self._confirm_failure(shunned)
+        try:
+            self._learn(recording, baselines)
+            self._journal(reason)
+            self._workspace.evidence.fold()
+            from clickgit.store.upkeep import collect_if_due
+
+            collect_if_due(self._workspace)
+        except Exception as error:  # nor may one fail it
+            self.remark = f"the evidence could not be stored: {describe(error)}"
+
+    def _execute(self, observers: tuple[str, ...]) -> None:
+        now, options = self._now, self._options
+        try:
+            copy = self._workspace.state.create(f"output/{self.id}")
+        except OSError:
+            copy = None
+        stdin = 0 if self._workspace.gives_stdin(now.check) else os.open(os.devnull, os.O_RDONLY)
+        launch = Launch(
+            self.executable, now.check.argv, now.check.folder, now.env, (stdin, 1, 2), observers
+        )
+        capture = Capture(copy, options.streams, keep_apart=options.as_json)
+        self.execution = execute(
+            launch, capture, now.content, now.check.rules["timeout"], _load_recorder
+        )
+        if stdin:
+            os.close(stdin)
+
+    def _confirm_failure(self, shunned: dict[str, str]) -> None:
+        first, trace = self.execution, self.execution.report.trace
+        if not (first.status and trace and trace.hazards):
+            return
+        if first.interrupted or first.timed_out or trace.consumed_input:
+            return
+        hazard = min(trace.hazards)
+        say(f"it failed while observed, and {hazard}; running it again unobserved")
+        self._execute(())
+        self.execution.report.refusal = f"it failed only while observed, and {hazard}"
+        if not self.execution.status:
+            # Signals disturb notification alone; the other hazards hold for any observer.
+            names = [first.report.observer] if "signal" in hazard else OBSERVERS
+            shunned |= dict.fromkeys(names, self.execution.report.refusal)
+            self._workspace.state.remember(f"shunned/{self._check.id}", shunned)
+
+    def _learn(self, recording: Recording | None, baselines: list[Baseline]) -> None:
+        execution = self.execution
+        if execution.timed_out:
+            self.remark = f"stopped at its timeout of {duration(self._check.rules['timeout'] or 0)}"
+        if execution.interrupted:
+            self.remark = "" if execution.status else "not kept: it was interrupted"
+        elif execution.status:
+            self._revoke(baselines)
+        elif recording and not self._workspace.policy["problems"]:
+            try:
+                gaps = recording.keep(execution, self.id, baselines)
+            except NotKept as why:
+                self.remark = f"not kept: {why}"
+                self._now.contents.save()
+                return
+            self.kept = True
+            if gaps and not self._check.rules["safe_changes"] and self._workspace.mode != "off":
+                unobserved = "" if execution.report.observer else "it ran unobserved: "
+                self.remark = f"this pass cannot be reused: {unobserved}{gaps[0]}"
+
+    def _revoke(self, baselines: list[Baseline]) -> None:
+        from clickgit.decision import Reuse, judge_one
+
+        # Those that applied before the run, as it may have spoilt their outputs; and those that
+        # apply now, as an edit may have landed while it ran.
+        applied = {b.id: b for b in self._applied}
+        self._now.forget()
+        for baseline in baselines:
+            if isinstance(judge_one(baseline, baselines, self._now), Reuse):
+                applied[baseline.id] = baseline
+        for baseline in applied.values():
+            self._workspace.evidence.revoke(baseline)
+            self.revoked = True
+            self.remark = (
+                "it passed before on the same inputs, so that pass is revoked: it is flaky"
+            )
+        self._now.contents.save()
+
+    def _journal(self, reason: str) -> None:
+        from clickgit.store import journal
+
+        check, execution = self._check, self.execution
+        journal.add_run(
+            self._workspace.state,
+            {
+                "time": execution.started,
+                "id": self.id,
+                "check": check.id,
+                "name": check.name,
+                "argv": check.argv,
+                "folder": check.folder,
+                "root": self._workspace.repository.root,
+                "commit": self._workspace.commit,
+                "reason": reason,
+                "status": execution.status,
+                "seconds": round(execution.seconds, 3),
+                "observer": execution.report.observer,
+                "terminal": bool(execution.output and execution.output["terminal"]),
+                "truncated": bool(execution.output and not execution.output["whole"]),
+                "kept": self.kept,
+                "remark": self.remark,
+            },
+        )
+
+
+def _load_recorder() -> None:
+    """Import what recording needs while the check runs, so that nobody waits for it."""
+    try:
+        for module in _RECORDER:
+            __import__(module)
+    except ImportError:
+        return  # recording meets the same error, and reports it

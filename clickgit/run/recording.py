@@ -1,0 +1,220 @@
+"""Turning a pass into a baseline, if its inputs held still."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from clickgit.baseline import Baseline, Damaged
+from clickgit.decision import unignored
+from clickgit.derived import UNKNOWN, stdin_state
+from clickgit.snapshot import COMMAND, DECLARED, GIT, Snapshot
+from clickgit_observers import ambient, inputs
+from clickgit_observers.files import CTIME, MTIME, SECOND, is_under, signature
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from clickgit.baseline import Facts
+    from clickgit.run.execution import Execution
+    from clickgit_observers.classify import Observation
+    from clickgit_observers.files import Signature
+    from clickgit_observers.inputs import Input
+
+_BACKDATED = SECOND // 10
+
+
+class NotKept(Exception):
+    """Why a pass earns no baseline."""
+
+
+class Recording:
+    """Made just before a run, to note what must be the same after it."""
+
+    def __init__(self, now: Snapshot, executable: str) -> None:
+        self._now = now
+        self._repository = now.workspace.repository
+        self._began = time.time_ns()
+        rules = now.check.rules
+        now.forget()
+        now.contents.borrow()
+        # An observation stands in for wildcards, unless a service may read files for the check.
+        narrowed = not rules["ignore_services"]
+        patterns = [p for p in rules["dependencies"] if _is_literal(p[0]) or not narrowed]
+        patterns += rules["inputs"]
+        declared: list[Input] = [
+            (DECLARED, pattern, expression) for pattern, expression in patterns
+        ]
+        declared += [(COMMAND, "\0".join(argv), "") for argv in rules["input_commands"]]
+        declared.append((inputs.PROGRAM, now.check.argv[0], "1"))
+        self._declared = {item: now.state(item) for item in declared}
+        self._executable = os.path.realpath(executable)
+        self._signatures = self._declared_signatures()
+        self._stdin = stdin_state(now)
+        self._tree = now.tree() if now.check.name or rules["safe_changes"] else None
+
+    def _declared_signatures(self) -> dict[str, Signature]:
+        states = (state for item, state in self._declared.items() if item[0] == DECLARED)
+        paths = [path for state in states for path in state.split("\0")[::2] if path]
+        return {path: signature(path) for path in (self._executable, *paths)}
+
+    def keep(self, execution: Execution, run_id: str, earlier: list[Baseline]) -> list[str]:
+        """Store the baseline, or raise NotKept. Returns what keeps its observation incomplete."""
+        now, report, rules = self._now, execution.report, self._now.check.rules
+        now.forget()
+        self._check_declared()
+        facts: Facts = {
+            "variables": now.variables,
+            "binds_path": True,
+            "definition": rules["digest"],
+            "observer": report.observer,
+            "gaps": [report.refusal or "the observer is off"],
+            "connections": [],
+            "warm": False,
+            "read_before": [],
+            "tree": None,
+            "policy": "",
+            "core": "",
+            "output": execution.output,
+        }
+        states = self._observed_states(execution, facts) if report.trace else self._bare_states()
+        states |= self._declared
+        outside = unignored(facts["connections"], rules["ignore_services"])
+        gaps = [*facts["gaps"], *(f"it connected to {name}" for name in outside)]
+        self._add_tree(facts, complete=not gaps)
+        if rules["safe_changes"]:
+            facts["read_before"] = _read_before(earlier, states)
+
+        near: dict[Input, str] = {}
+        far: dict[Input, str] = {}
+        root, scratch = (
+            self._repository.root + os.sep,
+            os.path.realpath(now.env.get("TMPDIR") or "/tmp"),
+        )
+        for item, state in states.items():
+            settled = item[1].startswith("/") and not item[1].startswith((root, root[:-1]))
+            transient = state == "absent" and os.path.dirname(item[1]) == scratch
+            (far if settled and not transient else near)[item] = state
+        fields = {"id": run_id, "seconds": round(execution.seconds, 3), "inputs": len(states)}
+        fields |= {"name": now.check.name, "complete": not gaps}
+        now.workspace.evidence.add_pass(
+            now.check.id, now.workspace.commit, fields, [facts, near, far]
+        )
+        now.contents.save({item[1] for item in states} | set(self._signatures))
+        return gaps
+
+    def _check_declared(self) -> None:
+        for item, before in self._declared.items():
+            if before.startswith(UNKNOWN):
+                raise NotKept(before.split(" ", 2)[2])
+            if self._now.state(item) != before:
+                raise NotKept(f"the input {item[1].replace(chr(0), ' ')} changed while it ran")
+        for path, seen in self._signatures.items():
+            if signature(path) != seen:
+                raise NotKept(f"{self._repository.relative(path)} changed while it ran")
+
+    def _bare_states(self) -> dict[Input, str]:
+        if self._stdin == ambient.WAITING or stdin_state(self._now) != self._stdin:
+            raise NotKept("it may have read from its standard input")
+        items = (inputs.READ, self._executable, ""), (inputs.STDIN, "", "copied")
+        return {item: self._now.state(item) for item in items}
+
+    def _observed_states(self, execution: Execution, facts: Facts) -> dict[Input, str]:
+        from clickgit.run.git_inputs import strip_housekeeping
+        from clickgit_observers.classify import Observation
+
+        now, repository, trace = self._now, self._repository, execution.report.trace
+        assert trace is not None
+        if trace.consumed_input:
+            raise NotKept("it read from its standard input or terminal")
+        ref_paths = strip_housekeeping(trace, repository)
+        observation = Observation(trace, repository.root, now.check.argv, now.env)
+        items = [*observation.inputs, *([(GIT, "refs", "")] if ref_paths else [])]
+        states = {item: now.state(item) for item in items}
+        self._distrust_mtimes(observation, states)
+        self._refuse_rewrites(observation.rewritten)
+        if moved := observation.moved(states):
+            path = repository.relative(moved[0])
+            raise NotKept(
+                f"it changed its own input {path}" if moved[1] else f"{path} changed while it ran"
+            )
+        for item, state in list(states.items()):
+            if item[0] == inputs.OUTPUT and is_under(item[1], repository.common_dir):
+                if os.path.basename(item[1]) != "index":
+                    raise NotKept(f"it wrote {repository.relative(item[1])}")
+            elif item[0] == inputs.PORT and state != "closed":
+                raise NotKept(f"port {item[1]} opened while it ran")
+            # Bytes that it had all along and left alone are no input.
+            elif item[1] in ref_paths or (item[0] == inputs.STDIN and state == ambient.WAITING):
+                del states[item]
+        facts["binds_path"] = observation.needs_path_text
+        facts["gaps"] = sorted(observation.gaps)
+        facts["connections"] = sorted(observation.connections)
+        facts["warm"] = bool(observation.warm_caches or observation.built_from)
+        return states
+
+    def _distrust_mtimes(self, observation: Observation, states: dict[Input, str]) -> None:
+        """A tool that only stats a source trusts its mtime. Bind more where that may lie."""
+        now, root = self._now, self._repository.root + os.sep
+        doubted = False
+        for kind, path, _ in list(states):
+            if kind == inputs.READ:
+                now.contents.was_read(path)
+            elif kind == inputs.STAT and path.startswith(root):
+                trusted = observation.warm_caches or path in observation.built_from
+                if trusted and now.contents.is_disguised(path):
+                    name = self._repository.relative(path)
+                    raise NotKept(
+                        f"{name} changed but its modification time did not advance, "
+                        "so a tool's cache may have hidden that; touch the file"
+                    )
+                seen = observation.first_met(path)
+                if seen[CTIME] - seen[MTIME] > _BACKDATED and observation.may_predate(path):
+                    states[inputs.MTIME, path, ""] = str(seen[MTIME])
+                    doubted = True
+        for path in observation.warm_caches if doubted else ():
+            states[inputs.OUTPUT, path, ""] = now.content(path)
+
+    def _refuse_rewrites(self, paths: list[str]) -> None:
+        names = {self._repository.relative(path) for path in paths}
+        if names := {name for name in names if not name.startswith(".git/")}:
+            tracked = self._repository.git_text("ls-files", "-z", "--recurse-submodules")
+            if rewritten := names.intersection(tracked.split("\0")):
+                raise NotKept(f"it rewrote the tracked file {min(rewritten)}")
+
+    def _add_tree(self, facts: Facts, complete: bool) -> None:
+        """Keep the Git state for policy and receipts, which only an incomplete pass depends on."""
+        if self._tree is None:
+            return
+        from clickgit.worktree import core_digest, net_changes
+        from clickgit_policy.fit import safety_test
+
+        rules, repository, after = self._now.check.rules, self._repository, self._now.tree()
+        is_safe = safety_test(rules)
+        moved = [path for path in net_changes(repository, self._tree, after) if not is_safe(path)]
+        if not complete:
+            # An edit that was undone before the end leaves only its change time behind.
+            listed = repository.git_text("ls-files", "-z", "--recurse-submodules").split("\0")[:-1]
+            paths = (path for path in (*listed, *after["dirty"]) if not is_safe(path))
+            moved += [p for p in paths if signature(repository.absolute(p))[CTIME] >= self._began]
+            if moved:
+                raise NotKept(f"{moved[0]} changed while it ran")
+        facts["tree"] = after
+        if safe := rules["safe_changes"]:
+            facts["policy"] = safe["digest"]
+            facts["core"] = core_digest(repository, after["tree"], is_safe)
+
+
+def _is_literal(pattern: str) -> bool:
+    return "*" not in pattern and not pattern.endswith("/")
+
+
+def _read_before(earlier: list[Baseline], states: dict[Input, str]) -> list[str]:
+    """The files that this run only stat-ed and an earlier one read. Policy cannot excuse them."""
+    read: set[str] = set()
+    for baseline in earlier:
+        try:
+            read.update(baseline.facts["read_before"])
+            read.update(path for kind, path, _ in baseline.all_inputs() if kind == inputs.READ)
+        except Damaged:
+            continue
+    return sorted(path for path in read if (inputs.READ, path, "") not in states)

@@ -1,0 +1,87 @@
+"""Running several named checks, each in a `git click` process of its own."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from clickgit.check import Check
+from clickgit.run.execution import exit_as
+from clickgit.workspace import Workspace
+
+_POLL_SECONDS = 0.01
+
+
+class Worker:
+    def __init__(self, workspace: Workspace, check: Check, fresh: bool) -> None:
+        self.check = check
+        self.began = time.monotonic()
+        self._report, self._output = (tempfile.TemporaryFile() for _ in range(2))  # noqa: SIM115
+        env = {name: value for name, value in os.environ.items() if name != "LC_CTYPE"}
+        argv = [sys.executable, "-P", "-m", "clickgit", "verify", "--json", check.name]
+        self.process = subprocess.Popen(
+            [*argv, *(["--fresh"] if fresh else [])],
+            env=env | workspace.env,
+            stdin=subprocess.DEVNULL,
+            stdout=self._report,
+            stderr=self._output,
+        )
+
+    def result(self) -> dict[str, Any]:
+        self._report.seek(0)
+        try:
+            found: dict[str, Any] = json.load(self._report)["checks"][0]
+        except ValueError:  # it could not start the check, and its output says why
+            status = self.process.returncode
+            code = 128 - status if status < 0 else status or 1
+            return {"name": self.check.name, "ran": False, "exit_status": code, "run": None}
+        return found
+
+    def copy_output(self) -> None:
+        self._output.seek(0)
+        shutil.copyfileobj(self._output, sys.__stderr__.buffer)  # type: ignore[union-attr]
+        sys.__stderr__.flush()  # type: ignore[union-attr]
+
+
+def run_workers(
+    workspace: Workspace, checks: list[Check], fresh: bool
+) -> Iterator[tuple[list[Worker], Worker | None]]:
+    """Yield the running workers whenever one starts, and with it each that has finished."""
+    waiting = sorted(checks, key=lambda check: not check.rules["parallel"])
+    running: list[Worker] = []
+    signals: list[int] = []
+
+    def interrupt(number: int, _frame: object) -> None:
+        signals.append(number)
+        waiting.clear()
+        for worker in running:
+            worker.process.send_signal(number)
+
+    heeded = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
+    handlers = {number: signal.signal(number, interrupt) for number in heeded}
+    while waiting or running:
+        if waiting and _has_room(waiting[0], running):
+            running.append(Worker(workspace, waiting.pop(0), fresh))
+            yield running, None
+        elif done := next((w for w in running if w.process.poll() is not None), None):
+            running.remove(done)
+            yield running, done
+        else:
+            time.sleep(_POLL_SECONDS)
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+    if signals:
+        exit_as(-signals[0])
+
+
+def _has_room(check: Check, running: list[Worker]) -> bool:
+    together = all(each.rules["parallel"] for each in (check, *(w.check for w in running)))
+    return not running or (together and len(running) < max(os.cpu_count() or 1, 2))

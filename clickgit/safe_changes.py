@@ -1,0 +1,73 @@
+"""The policy authority: does a safe-change entry cover everything that has changed?"""
+
+from __future__ import annotations
+
+import os
+
+from clickgit.baseline import Baseline
+from clickgit.decision import POLICY, Rerun, Reuse, Verdict
+from clickgit.snapshot import ENTRY, Change, Snapshot
+from clickgit.worktree import MISSING, core_digest, has_tree, net_changes
+from clickgit_observers import inputs
+from clickgit_policy.fit import safety_test
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from clickgit_policy.compiled import SafeChanges
+
+TRACKED = "tracked"  # the kind of a change that Git reports
+
+
+def are_excused(
+    changes: list[Change], baseline: Baseline, siblings: list[Baseline], now: Snapshot
+) -> bool:
+    """Whether every observed change is to a safe path that the check never read.
+
+    A warm tool only stats the sources that it would otherwise read, so after one, stats count.
+    """
+    repository, is_safe = now.workspace.repository, safety_test(now.check.rules)
+    if baseline.facts["warm"] or any(c.kind not in (inputs.STAT, ENTRY) for c in changes):
+        return False
+    for change in changes:
+        paths = [change.subject]
+        if change.now == "d":  # a new folder is as safe as what it holds
+            paths = [os.path.join(at, name) for at, _, names in os.walk(paths[0]) for name in names]
+        if not all(is_safe(repository.relative(path)) for path in paths):
+            return False
+    return not any(
+        (inputs.READ, change.subject, "") in sibling.inputs(part)
+        for sibling in siblings
+        for part in sibling.input_parts
+        for change in changes
+    ) and not {change.subject for change in changes} & set(baseline.facts["read_before"])
+
+
+def judge_diff(baseline: Baseline, now: Snapshot, safe: SafeChanges, complete: bool) -> Verdict:
+    facts, repository = baseline.facts, now.workspace.repository
+    before, after, is_safe = facts["tree"], now.tree(), safety_test(now.check.rules)
+    if before is None:
+        return Rerun("policy-changed", baseline)
+    named = []
+    if before["tree"] != after["tree"] and not has_tree(repository, before["tree"]):
+        # Git has pruned that commit, but the digest of all that was not safe in it remains.
+        if core_digest(repository, after["tree"], is_safe) != facts["core"]:
+            return Rerun("commit-gone", baseline)
+        before = {"tree": after["tree"], "dirty": before["dirty"]}
+        named.append("safe paths of a pruned commit")
+    changed = net_changes(repository, before, after)
+    unsafe = [
+        Change(
+            (TRACKED, repository.absolute(path), ""),
+            *("absent" if state == MISSING else state for state in states),
+        )
+        for path, states in changed.items()
+        if not is_safe(path)
+    ]
+    if unsafe:
+        return Rerun("not-safe", baseline, unsafe)
+    unchecked = [*facts["connections"]]
+    if not facts["observer"]:
+        unchecked.append("ignored files, installed packages and outside services")
+    elif not complete and facts["gaps"]:
+        unchecked.append(f"what went unobserved because {facts['gaps'][0]}")
+    return Reuse(baseline, POLICY, [*changed, *named], unchecked)

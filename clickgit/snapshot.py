@@ -1,0 +1,121 @@
+"""The present state of a check's inputs. This is all that the decision knows of the world."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from clickgit import environment
+from clickgit.contents import Contents, mode_of, type_of
+from clickgit_observers import inputs
+from clickgit_observers.files import MTIME, signature
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from clickgit.baseline import Baseline
+    from clickgit.check import Check
+    from clickgit.workspace import Workspace
+    from clickgit.worktree import TreeState
+    from clickgit_observers.inputs import Input
+
+# Kinds of input beyond those that an observer reports.
+GIT = "git"  # the repository's refs, whichever way Git stores them
+DECLARED = "declared"  # every file that a pattern of the policy matches
+COMMAND = "command"  # what a command of the policy prints
+
+
+class Change:
+    def __init__(self, item: Input, before: str, now: str) -> None:
+        self.kind, self.subject, self.detail = item
+        self.before = before
+        self.now = now
+
+
+VARIABLE = "variable"
+ENTRY = "entry"  # one name in a listed folder
+
+
+class Snapshot:
+    def __init__(self, workspace: Workspace, check: Check) -> None:
+        self.workspace = workspace
+        self.check = check
+        self.time = time.time()
+        self.env = workspace.env_for(check)
+        self.contents = Contents(workspace.state, workspace.key, check.id)
+        rules = check.rules
+        self.variables = environment.fingerprints(
+            self.env, workspace.key, rules["bind_env"], rules["ignore_env"]
+        )
+        self._git_index = os.path.join(workspace.repository.git_dir, "index")
+        self._slow_states: dict[Input, str] = {}
+        self._changes: dict[str, list[Change]] = {}
+        self._tree: TreeState | None = None
+
+    def forget(self) -> None:
+        """Look again: time has passed."""
+        self._slow_states, self._changes, self._tree = {}, {}, None
+
+    def content(self, path: str) -> str:
+        if path == self._git_index:
+            return self.state((GIT, "index", ""))
+        return self.contents.content(path)
+
+    def state(self, item: Input) -> str:
+        kind, subject, detail = item
+        if kind in inputs.CONTENT_KINDS:
+            return self.content(subject)
+        if kind == inputs.TYPE:
+            return type_of(subject, signature(subject))
+        if kind == inputs.MODE:
+            return mode_of(subject, signature(subject))
+        if kind == inputs.NAMES:
+            return self.contents.names(subject, detail)
+        if kind == inputs.MTIME:
+            return str(signature(subject)[MTIME])
+        if kind == inputs.PROGRAM:
+            return ", ".join(
+                environment.programs(subject, self.env, self.check.folder, int(detail))
+            )
+        if item not in self._slow_states:
+            from clickgit.derived import derived_state
+
+            self._slow_states[item] = derived_state(self, item)
+        return self._slow_states[item]
+
+    def changes(self, baseline: Baseline, part: str) -> list[Change]:
+        """How the inputs in one part of a manifest differ now."""
+        if part not in self._changes:
+            state, found = self.state, []
+            for item, before in baseline.inputs(part).items():
+                if (now := state(item)) != before:
+                    found += _itemised(item, before, now)
+            self._changes[part] = found
+        return self._changes[part]
+
+    def tree(self) -> TreeState:
+        if self._tree is None:
+            from clickgit.worktree import tree_state
+
+            self._tree = tree_state(self.workspace.repository)
+        return self._tree
+
+
+def _itemised(item: Input, before: str, now: str) -> list[Change]:
+    kind, subject, detail = item
+    if kind == inputs.NAMES and before.startswith("folder") and now.startswith("folder"):
+        from clickgit_observers.listing import differences
+
+        old, new = set(before.split("/")[1:]), set(now.split("/")[1:])
+        return [
+            Change(
+                (ENTRY, os.path.join(subject, entry[1:]), ""),
+                entry[0] if entry in old else "absent",
+                entry[0] if entry in new else "absent",
+            )
+            for entry in differences(subject, detail, old, new)
+        ]
+    if kind == DECLARED:
+        from clickgit.declared import file_changes
+
+        return [Change((DECLARED, path, ""), *states) for path, states in file_changes(before, now)]
+    return [Change(item, before, now)]

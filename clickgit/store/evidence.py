@@ -1,0 +1,144 @@
+"""Baselines and revocations, as a decision reads them and a run adds to them.
+
+Git refs hold the truth. The outbox holds what has not reached them yet, and the index is a copy
+that a hit can read without loading pygit2.
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+import time
+
+from clickgit.baseline import Baseline
+from clickgit.store.state import discard, load
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from clickgit.repository import Repository
+    from clickgit.store.key import Key
+    from clickgit.store.notes import BaselineNotes
+    from clickgit.store.state import State
+
+    Entry = dict[str, Any]
+
+NOTES, MANIFESTS = "refs/notes/click/baselines", "refs/click/manifests"
+VERSION = 1
+PASS, REVOCATION = "pass", "revocation"
+KEPT_PER_CHECK = 16
+
+
+class Evidence:
+    def __init__(self, repository: Repository, state: State, key: Key) -> None:
+        self.repository = repository
+        self.state = state
+        self.key = key
+        self._parts: dict[str, Any] = {}
+
+    def notes(self) -> BaselineNotes:
+        from clickgit.store.notes import BaselineNotes
+
+        return BaselineNotes(self.repository, self.key)
+
+    def stamp(self) -> object:
+        """A value that changes whenever an entry is added."""
+        return self.state.paths_in("outbox"), self.repository.ref_stamp(NOTES)
+
+    def entries(self, check_id: str) -> list[Entry]:
+        """A check's entries, newest first."""
+        # The outbox comes first: an entry leaves it only once the refs have it.
+        found = [letter["entry"] for letter in self._outbox(check_id).values()]
+        if packed := self._catalog().get(check_id):
+            found += marshal.loads(packed)
+        unique = {entry["id"]: entry for entry in found}
+        return sorted(unique.values(), key=lambda entry: -entry["time"])
+
+    def baselines(self, entries: list[Entry]) -> list[Baseline]:
+        revoked = {entry["revokes"] for entry in entries if entry["kind"] == REVOCATION}
+        passes = (e for e in entries if e["kind"] == PASS and e["id"] not in revoked)
+        return [Baseline(entry, self._part) for entry in passes]
+
+    def _outbox(self, check_id: str = "") -> dict[str, Any]:
+        paths = self.state.paths_in("outbox")
+        letters = {p: load(p) for p in paths if os.path.basename(p).startswith(check_id)}
+        return {path: letter for path, letter in letters.items() if letter}
+
+    def _catalog(self) -> dict[str, bytes]:
+        stamp = self.repository.ref_stamp(NOTES) + self.key.digest("catalog")
+        known: tuple[str, dict[str, bytes]] | None = self.state.recall("catalog")
+        if known and known[0] == stamp:
+            return known[1]
+        by_check: dict[str, list[Entry]] = {}
+        for entry in self.notes().own_entries():
+            by_check.setdefault(entry["check"], []).append(entry)
+        catalog = {check: marshal.dumps(entries) for check, entries in by_check.items()}
+        self.state.remember("catalog", (stamp, catalog))
+        return catalog
+
+    def _part(self, entry: Entry, name: str) -> Any:
+        """One part of a manifest; None if it is lost or damaged."""
+        if name not in self._parts:
+            part = self.state.recall(f"parts/{name}")
+            if part is None:
+                from clickgit.store.manifest import decode
+
+                letters = self._outbox(entry["check"]).values()
+                hidden = next((got for each in letters if (got := each["parts"].get(name))), None)
+                part = decode(self.key, name, hidden or self.notes().part(entry["commit"], name))
+                if part is not None:
+                    self.state.remember(f"parts/{name}", part)
+            self._parts[name] = part
+        return self._parts[name]
+
+    def add_pass(self, check_id: str, commit: str, fields: Entry, parts: list[Any]) -> None:
+        from clickgit.store.manifest import encode
+
+        hidden = {}
+        for part in parts:
+            name, hidden[name] = encode(self.key, part)
+            if self.state.recall(f"parts/{name}") is None:
+                self.state.remember(f"parts/{name}", part)
+        self._post(PASS, check_id, commit, fields | {"parts": list(hidden)}, hidden)
+
+    def revoke(self, baseline: Baseline) -> None:
+        self._post(
+            REVOCATION, baseline.entry["check"], baseline.commit, {"revokes": baseline.id}, {}
+        )
+
+    def _post(
+        self, kind: str, check_id: str, commit: str, fields: Entry, parts: dict[str, bytes]
+    ) -> None:
+        from clickgit.store.manifest import sealed
+
+        entry = {"v": VERSION, "kind": kind, "id": os.urandom(8).hex(), "time": time.time()}
+        entry = sealed(self.key, entry | {"check": check_id, "commit": commit} | fields)
+        self.state.save(f"outbox/{check_id}-{entry['id']}", {"entry": entry, "parts": parts})
+
+    def fold(self, always: bool = False) -> None:
+        """Move the outbox into the refs, and drop what has expired, if Git's folder is writable."""
+        if not (always or self.state.paths_in("outbox")):
+            return
+        if not os.access(os.path.join(self.repository.common_dir, "objects"), os.W_OK):
+            self._trim_outbox()
+            return
+        with self.state.lock("refs"):
+            letters = self._outbox()
+            self.notes().merge(list(letters.values()))
+            self._catalog()
+            for path in letters:
+                discard(path)
+
+    def _trim_outbox(self) -> None:
+        kept: dict[str, int] = {}
+        for path, letter in sorted(self._outbox().items(), key=lambda it: -it[1]["entry"]["time"]):
+            entry = letter["entry"]
+            if entry["kind"] == PASS:
+                kept[entry["check"]] = kept.get(entry["check"], 0) + 1
+                if kept[entry["check"]] > KEPT_PER_CHECK:
+                    discard(path)
+
+    def all_entries(self) -> list[Entry]:
+        found = [letter["entry"] for letter in self._outbox().values()]
+        return found + [e for packed in self._catalog().values() for e in marshal.loads(packed)]

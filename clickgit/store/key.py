@@ -1,0 +1,44 @@
+"""The clone's secret, which hashes, seals and hides what goes into refs."""
+
+from __future__ import annotations
+
+import zlib
+from _blake2 import blake2b  # `hashlib` would load OpenSSL, a fifth of a hit's time
+
+_ID_BYTES = 16
+
+
+class Key:
+    def __init__(self, secret: bytes) -> None:
+        self._secret = blake2b(secret, digest_size=32).digest()
+
+    def hasher(self, purpose: str) -> blake2b:
+        return blake2b(key=self._secret, person=purpose.encode(), digest_size=_ID_BYTES)
+
+    def digest(self, purpose: str, *fields: str) -> str:
+        return self.digest_bytes(purpose, "\0".join(fields).encode("utf-8", "surrogateescape"))
+
+    def digest_bytes(self, purpose: str, data: bytes) -> str:
+        hasher = self.hasher(purpose)
+        hasher.update(data)
+        return hasher.hexdigest()
+
+    def hide(self, name: str, data: bytes) -> bytes:
+        """Encrypt a manifest part, whose paths may spell out arguments or variables.
+
+        `name` is the keyed hash of `data`: it serves as the nonce, and authenticates the result.
+        """
+        return self._mask(name, zlib.compress(data, 1))
+
+    def reveal(self, name: str, hidden: bytes, limit: int) -> bytes | None:
+        try:
+            data = zlib.decompressobj().decompress(self._mask(name, hidden), limit)
+        except zlib.error:
+            return None
+        return data if self.digest_bytes("part", data) == name else None
+
+    def _mask(self, name: str, data: bytes) -> bytes:
+        from hashlib import shake_256
+
+        stream = shake_256(self._secret + name.encode()).digest(len(data))
+        return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))

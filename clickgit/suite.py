@@ -1,0 +1,62 @@
+"""Verifying named checks: the stale ones run, side by side where they may."""
+
+from __future__ import annotations
+
+from clickgit.console import emit_json
+from clickgit.decision import Reuse
+from clickgit.verify import Assessment, Options, Outcome, mention_uncommitted, reuse, usable, verify
+from clickgit.workspace import Workspace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from clickgit.check import Check
+
+    Result = dict[str, Any]
+
+
+def verify_named(names: list[str], options: Options) -> int:
+    workspace = Workspace()
+    workspace.require_commit()
+    checks = workspace.named_checks(names)
+    mention_uncommitted(workspace)
+    options.brief = True
+    if len(checks) == 1:
+        outcome = verify(workspace, checks[0], options)
+        results, status = [outcome.as_json(workspace)], outcome.status
+    else:
+        results = verify_all(workspace, checks, options)
+        status = next((result["exit_status"] for result in results if result["exit_status"]), 0)
+    if options.as_json:
+        emit_json({"checks": results})
+    return status
+
+
+def verify_all(workspace: Workspace, checks: list[Check], options: Options) -> list[Result]:
+    workspace.hands_on_stdin = False
+    results: dict[str, Result] = {}
+    unrun = checks
+    # A check that runs may change what another depends on, so those judged current wait, and are
+    # judged again once the rest have finished.
+    while True:
+        verdicts = {check.name: usable(Assessment(workspace, check), options) for check in unrun}
+        stale = [check for check in unrun if not isinstance(verdicts[check.name], Reuse)]
+        if not stale:
+            break
+        from clickgit.cli.progress import run_with_progress
+
+        results |= run_with_progress(workspace, stale, options.fresh)
+        unrun = [check for check in unrun if check not in stale]
+    anything_ran = bool(results)
+    for check in unrun:
+        verdict = verdicts[check.name]
+        assert isinstance(verdict, Reuse)
+        reuse(workspace, check, verdict, options)
+        results[check.name] = Outcome(check, verdict).as_json(workspace)
+    ordered = [results[check.name] for check in checks]
+    if anything_ran:
+        from clickgit.cli.progress import show_results
+
+        show_results(ordered)
+    return ordered

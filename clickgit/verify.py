@@ -1,0 +1,167 @@
+"""Reuse or run: the main job."""
+
+from __future__ import annotations
+
+from clickgit import explain, output
+from clickgit.console import emit_json, say
+from clickgit.decision import Rerun, Reuse, judge, judge_one
+from clickgit.errors import describe
+from clickgit.repository import NoRepository
+from clickgit.snapshot import Snapshot
+from clickgit.store import journal
+from clickgit.store.evidence import REVOCATION
+from clickgit.workspace import Workspace, current_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from clickgit.baseline import Baseline
+    from clickgit.check import Check
+    from clickgit.decision import Verdict
+    from clickgit.run.attempt import Attempt
+
+
+class Options:
+    def __init__(self, fresh: bool = False, brief: bool = False, as_json: bool = False) -> None:
+        self.fresh = fresh
+        self.brief = brief
+        self.as_json = as_json
+        # Where the command's two streams go. A JSON report has standard output to itself.
+        self.streams = (2, 2) if as_json else (1, 2)
+
+
+class Assessment:
+    """A check's verdict, with what it was reached from."""
+
+    def __init__(self, workspace: Workspace, check: Check) -> None:
+        self.check = check
+        self.now = Snapshot(workspace, check)
+        self.baselines: list[Baseline] = []
+        self.flaky = False
+        self.stamp = workspace.evidence.stamp()
+        try:
+            entries = workspace.evidence.entries(check.id)
+            self.baselines = workspace.evidence.baselines(entries)
+            self.flaky = any(entry["kind"] == REVOCATION for entry in entries)
+            self.verdict: Verdict = judge(self.baselines, self.now)
+            if isinstance(self.verdict, Rerun) and self.flaky and entries[0]["kind"] == REVOCATION:
+                self.verdict = Rerun("revoked")
+            self.now.contents.save()
+        except Exception as error:  # doubt costs a rerun, never a crash
+            self.verdict = Rerun("unknown", detail=describe(error))
+
+    def applying(self) -> list[Baseline]:
+        """Every baseline that would be reused, which is what a failure now would disprove."""
+        if isinstance(self.verdict, Rerun):
+            return []
+        verdicts = (judge_one(each, self.baselines, self.now) for each in self.baselines)
+        return [verdict.baseline for verdict in verdicts if isinstance(verdict, Reuse)]
+
+
+class Outcome:
+    def __init__(self, check: Check, verdict: Verdict, attempt: Attempt | None = None) -> None:
+        self.check = check
+        self.verdict = verdict
+        self.attempt = attempt  # None if a pass was reused
+        self.status = attempt.execution.status if attempt else 0
+
+    def as_json(self, workspace: Workspace) -> dict[str, Any]:
+        attempt = self.attempt
+        return explain.as_json(self.check, self.verdict, workspace.repository) | {
+            "ran": attempt is not None,
+            "exit_status": 128 - self.status if self.status < 0 else self.status,
+            "run": attempt
+            and {
+                "id": attempt.id,
+                "seconds": round(attempt.execution.seconds, 3),
+                "observer": attempt.execution.report.observer or None,
+                "kept": attempt.kept,
+                "revoked": attempt.revoked,
+                "remark": attempt.remark,
+            },
+        }
+
+
+def verify_command(argv: list[str], options: Options) -> int:
+    try:
+        workspace = Workspace()
+        workspace.require_commit()
+        check = workspace.check(argv, current_folder())
+    except Exception as error:  # a fault of ours must never keep the check from running
+        from clickgit.run.bare import run_bare
+
+        why = str(error) if isinstance(error, NoRepository) else describe(error)
+        return run_bare(argv, options, why)
+    mention_uncommitted(workspace)
+    outcome = verify(workspace, check, options)
+    if options.as_json:
+        emit_json(outcome.as_json(workspace))
+    return outcome.status
+
+
+def mention_uncommitted(workspace: Workspace) -> None:
+    for path in workspace.policy["uncommitted"]:
+        say(f"{path} has changes that count only once they are committed")
+
+
+def verify(workspace: Workspace, check: Check, options: Options) -> Outcome:
+    assessment = Assessment(workspace, check)
+    verdict = usable(assessment, options)
+    if isinstance(verdict, Rerun):
+        from clickgit.run.attempt import Attempt
+
+        attempt = Attempt(assessment.now, options)
+        waiting = f"waiting for another run of {check.label}"
+        with workspace.state.lock(check.id, lambda: say(waiting)):
+            # Another caller may have finished this very run since we looked.
+            if workspace.evidence.stamp() != assessment.stamp:
+                assessment = Assessment(workspace, check)
+                verdict, attempt = usable(assessment, options), Attempt(assessment.now, options)
+            if isinstance(verdict, Rerun):
+                reason = explain.reason(verdict, workspace.repository)
+                say(f"running {check.label}: {reason}")
+                attempt.run(assessment, reason)
+                if attempt.remark:
+                    say(attempt.remark)
+                return Outcome(check, verdict, attempt)
+    reuse(workspace, check, verdict, options)
+    return Outcome(check, verdict)
+
+
+def usable(assessment: Assessment, options: Options) -> Verdict:
+    """The verdict, once the caller's wishes are heard."""
+    verdict, workspace = assessment.verdict, assessment.now.workspace
+    if isinstance(verdict, Rerun):
+        return verdict
+    if options.fresh:
+        return Rerun("fresh", verdict.baseline)
+    if workspace.mode == "shadow":
+        return Rerun("shadow", verdict.baseline)
+    if options.brief:
+        return verdict
+
+    def obstacle(baseline: Baseline) -> str:
+        return output.obstacle(
+            workspace.state, baseline.id, baseline.facts["output"], options.streams
+        )
+
+    if not (problem := obstacle(verdict.baseline)):
+        return verdict
+    for other in assessment.applying():
+        if not obstacle(other):
+            return judge_one(other, assessment.baselines, assessment.now)
+    return Rerun("output-unusable", verdict.baseline, detail=problem)
+
+
+def reuse(workspace: Workspace, check: Check, verdict: Reuse, options: Options) -> None:
+    baseline, kept = verdict.baseline, verdict.baseline.facts["output"]
+    say(explain.reuse_line(check, verdict, workspace.repository))
+    journal.add_hit(workspace.state, check.id, baseline.id, baseline.seconds)
+    if kept and not options.brief:
+        path = workspace.state.find(f"output/{baseline.id}")[0]
+        output.replay(path, options.streams, kept["terminal"])
+    try:
+        workspace.evidence.fold()
+    except Exception as error:  # the outbox keeps it for next time
+        say(f"the evidence could not be stored: {describe(error)}")

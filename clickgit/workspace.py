@@ -1,0 +1,94 @@
+"""Everything that a command needs to know about the repository that it runs in."""
+
+from __future__ import annotations
+
+import os
+
+from clickgit.check import PLATFORM, Check
+from clickgit.committed import head_policy
+from clickgit.console import some
+from clickgit.environment import callers_environment
+from clickgit.errors import Refusal
+from clickgit.repository import NoRepository, Repository, discover, read_small
+from clickgit.store.evidence import Evidence
+from clickgit.store.state import State
+from clickgit_policy.compiled import rules_for
+
+MODES = ("auto", "authoritative", "shadow", "off")
+
+
+def current_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise Refusal("The current folder no longer exists.", "Change to one that does.") from None
+
+
+class Workspace:
+    def __init__(self, repository: Repository | None = None) -> None:
+        self.repository = repository or discover(current_folder())
+        if not self.repository.root:
+            raise NoRepository("This repository has no work tree.", "Run this in a checkout.")
+        self.state = State(self.repository)
+        self.key = self.state.key()
+        self.evidence = Evidence(self.repository, self.state, self.key)
+        self.env = callers_environment()
+        self.commit, self.policy = head_policy(self.repository, self.state)
+        self.mode = observer_mode(self.state)
+        self.hands_on_stdin = True  # checks that run side by side get none
+
+    def require_commit(self) -> None:
+        if not self.commit:
+            hint = "Evidence is kept on commits, so make the first one."
+            raise NoRepository("This repository has no commit yet.", hint)
+
+    def check(self, argv: list[str], folder: str, name: str | None = None) -> Check:
+        """The check for a command. It is a named one if a definition says exactly the same."""
+        if name is None:
+            place = self.repository.relative(folder)
+            same = (
+                defined
+                for defined, settings in self.policy["checks"].items()
+                if (settings["run"], settings["folder"]) == (argv, place)
+                and settings["env"].items() <= self.env.items()
+            )
+            name = next(same, "")
+        rules = rules_for(self.policy, name, argv)
+        check_id = self.key.digest("check", PLATFORM, self.repository.root, folder, name, *argv)
+        return Check(check_id, argv, folder, name, rules)
+
+    def named_checks(self, names: list[str]) -> list[Check]:
+        """The checks with these names, or every named check if none is given."""
+        defined = self.policy["checks"]
+        if problem := self.policy["problems"].get("config") or self.policy["draft_problem"]:
+            raise Refusal(problem)
+        if not defined:
+            hint = "Give a command after `--`, or let `git click init` propose some checks."
+            raise Refusal("This repository has no named checks.", hint)
+        checks = []
+        for name in dict.fromkeys(names or defined):
+            if name not in defined:
+                hint = f"There is {some(list(defined), 8)}; a command goes after `--`."
+                raise Refusal(f"No check is named {name!r}.", hint)
+            folder = os.path.realpath(self.repository.absolute(defined[name]["folder"]))
+            checks.append(self.check(defined[name]["run"], folder, name))
+        return checks
+
+    def gives_stdin(self, check: Check) -> bool:
+        """A check with a timeout has a process group of its own, which may not read a terminal."""
+        return self.hands_on_stdin and not (check.rules["timeout"] and os.isatty(0))
+
+    def env_for(self, check: Check) -> dict[str, str]:
+        env = self.env | check.rules["env"]
+        if "PWD" in env and check.folder != current_folder():
+            env["PWD"] = check.folder
+        return env
+
+
+def observer_mode(state: State) -> str:
+    if asked := os.environ.get("CLICK_OBSERVER"):
+        if asked not in MODES:
+            raise Refusal(f"CLICK_OBSERVER is {asked!r}.", f"Use one of {', '.join(MODES)}.")
+        return asked
+    stored = (read_small(path).strip() for path in state.find("observer"))
+    return next((mode for text in stored for mode in MODES if mode.encode() == text), MODES[0])

@@ -1,0 +1,145 @@
+"""The work tree as Git sees it: a commit's tree, plus whatever differs from it."""
+
+from __future__ import annotations
+
+import os
+import re
+from stat import S_ISDIR, S_ISLNK, S_ISREG
+
+from clickgit.errors import GitError
+from clickgit.repository import Repository, discover, finish, output_of
+from clickgit_observers.files import MODE, signature
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypedDict
+
+    class TreeState(TypedDict):
+        tree: str
+        # For each path that differs: "MODE OID" in the commit, and in the work tree.
+        dirty: dict[str, list[str]]
+
+
+MISSING = "missing"
+_GITLINK = "160000"
+# These settings make Git trust more than we do.
+_DISTRUST = ("-c", "core.trustctime=true", "-c", "core.checkStat=default")
+_STATUS = (
+    *_DISTRUST,
+    *("status", "--porcelain=v2", "-z", "--no-renames"),
+    *("--untracked-files=all", "--ignore-submodules=none"),
+)
+
+
+def _entry(mode: str, oid: str) -> str:
+    return MISSING if not int(mode) else f"{mode} {oid}"
+
+
+def tree_state(repository: Repository) -> TreeState:
+    listing = ("ls-files", "-z", "-v", "--recurse-submodules")
+    jobs = [repository.start_git(*job) for job in (_STATUS, listing, ("rev-parse", "HEAD^{tree}"))]
+    flags, tree, status = (output_of(finish(jobs[at])) for at in (1, 2, 0))
+    committed: dict[str, str] = {}
+    staged: dict[str, str] = {}
+    modes: dict[str, str] = {}
+    for row in os.fsdecode(status).split("\0")[:-1]:
+        if row[0] == "1":
+            _, _, _, head_mode, index_mode, mode, head, index, path = row.split(" ", 8)
+            committed[path], modes[path] = _entry(head_mode, head), mode
+            if row[2] != ".":
+                staged[path] = _entry(index_mode, index)
+        elif row[0] == "u":
+            committed[row.split(" ", 10)[10]] = "unmerged"
+        elif row[0] == "?":
+            committed.setdefault(row[2:].rstrip("/"), MISSING)
+    # `git status` passes over entries marked skip-worktree (S) or assume-unchanged (lower case).
+    if re.search(rb"\0[a-zS]", b"\0" + flags):
+        rows = os.fsdecode(repository.git(*listing, "--stage"))
+        for mode, oid, path in re.findall(r"\0[a-zS] (\d+) (\w+) \d\t([^\0]*)", "\0" + rows):
+            committed.setdefault(path, _entry(mode, oid))
+    dirty = {}
+    for path, now in _present(repository, list(committed), modes).items():
+        if staged.get(path, now) != now:
+            now += f" staged {staged[path]}"
+        if now != committed[path]:
+            dirty[path] = [committed[path], now]
+    return {"tree": tree.decode().strip(), "dirty": dirty}
+
+
+def without_staging(state: str) -> str:
+    return state.partition(" staged ")[0]
+
+
+def _present(repository: Repository, paths: list[str], modes: dict[str, str]) -> dict[str, str]:
+    """What each path would be if it were committed now. Nothing is written to Git."""
+    states, files = {}, {}
+    for path in paths:
+        full = repository.absolute(path)
+        mode = signature(full)[MODE]
+        if S_ISREG(mode):
+            known = modes.get(path, "")
+            files[path] = known if known[:3] == "100" else "100755" if mode & 0o100 else "100644"
+        elif S_ISLNK(mode):
+            target = os.fsencode(os.readlink(full))
+            states[path] = "120000 " + repository.git_text("hash-object", "--stdin", feed=target)
+        elif S_ISDIR(mode) and os.path.lexists(os.path.join(full, ".git")):
+            states[path] = _nested_state(discover(full))
+        else:
+            states[path] = MISSING  # also a sandbox's placeholder devices, which Git cannot store
+    if files:
+        feed = b"".join(_quoted(path) + b"\n" for path in files)
+        oids = repository.git_text("hash-object", "--stdin-paths", feed=feed).split()
+        states |= {path: f"{files[path]} {oid}" for path, oid in zip(files, oids, strict=True)}
+    return states
+
+
+def _quoted(path: str) -> bytes:
+    return b'"%s"' % re.sub(rb'["\\\n\r]', lambda it: b"\\%03o" % it[0][0], os.fsencode(path))
+
+
+def _nested_state(nested: Repository) -> str:
+    commit = nested.resolve("HEAD")
+    if commit is None:
+        return f"{_GITLINK} unborn {os.urandom(8).hex()}"
+    dirty = tree_state(nested)["dirty"]
+    return f"{_GITLINK} {commit}" + (f" dirty {sorted(dirty.items())}" if dirty else "")
+
+
+def tree_diff(repository: Repository, old: str, new: str) -> dict[str, list[str]]:
+    """Each path that differs between two trees, with its two states. Renames count as two paths."""
+    if old == new:
+        return {}
+    options = ("-r", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=none")
+    fields = repository.git_text("diff-tree", *options, old, new).split("\0")
+    found = {}
+    for row, path in zip(fields[::2], fields[1::2], strict=False):
+        old_mode, new_mode, old_oid, new_oid, _ = row[1:].split()
+        found[path] = [_entry(old_mode, old_oid), _entry(new_mode, new_oid)]
+    return found
+
+
+def net_changes(repository: Repository, before: TreeState, now: TreeState) -> dict[str, list[str]]:
+    """What differs between two work trees, with the two states of each path."""
+    pairs = tree_diff(repository, before["tree"], now["tree"])
+    for path, (committed, actual) in before["dirty"].items():
+        pairs[path] = [actual, pairs.get(path, [committed, committed])[1]]
+    for path, (committed, actual) in now["dirty"].items():
+        pairs[path] = [pairs.get(path, [committed])[0], actual]
+    return {path: states for path, states in sorted(pairs.items()) if states[0] != states[1]}
+
+
+def has_tree(repository: Repository, tree: str) -> bool:
+    try:
+        return repository.resolve(tree + "^{tree}") is not None
+    except GitError:
+        return False
+
+
+def core_digest(repository: Repository, tree: str, is_safe: Callable[[str], bool]) -> str:
+    """A digest of a tree less its safe paths: equal for two trees whose diff is all safe."""
+    from hashlib import sha256
+
+    rows = repository.git_text("ls-tree", "-r", "-z", "--full-tree", tree).split("\0")[:-1]
+    kept = (row for row in rows if not is_safe(row.partition("\t")[2]))
+    return sha256(os.fsencode("\0".join(kept))).hexdigest()
