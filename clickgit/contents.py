@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from clickgit.store.key import Key
     from clickgit.store.state import State
     from clickgit_observers.files import Signature
+    from clickgit_observers.inputs import Input
 
 UNREADABLE = "unreadable"
 _MOST_REMEMBERED = 20_000
@@ -61,6 +62,20 @@ class Contents:
         if self._learned:
             self._state.remember(self._name, (self._owner, self._known))
             self._learned = False
+
+    def unconfirmed(self, states: dict[Input, str]) -> list[tuple[Input, str]]:
+        """Leave out the files whose signature vouches for them. A hit spends its time here."""
+        known, lstat, rest = self._known.get, os.lstat, []
+        for pair in states.items():
+            if (last := known(pair[0][1])) and last[1] == pair[1] and not last[2]:
+                try:
+                    now = lstat(pair[0][1])
+                    if last[0] == (now[0], now[1], now[6], now.st_mtime_ns, now.st_ctime_ns):
+                        continue
+                except OSError:
+                    pass
+            rest.append(pair)
+        return rest
 
     def content(self, path: str) -> str:
         seen, known = signature(path), self._known.get(path)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -20,6 +21,7 @@ _OUR_FAULT = 3
 def main() -> NoReturn:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    gc.set_threshold(200_000)  # a manifest is thousands of tuples, and no cycles
     _fill_closed_streams()
     try:
         status = _dispatch(sys.argv[1:])

@@ -85,9 +85,9 @@ class Snapshot:
     def changes(self, baseline: Baseline, part: str) -> list[Change]:
         """How the inputs in one part of a manifest differ now."""
         if part not in self._changes:
-            state, found = self.state, []
-            for item, before in baseline.inputs(part).items():
-                if (now := state(item)) != before:
+            found = []
+            for item, before in self.contents.unconfirmed(baseline.inputs(part)):
+                if (now := self.state(item)) != before:
                     found += _itemised(item, before, now)
             self._changes[part] = found
         return self._changes[part]

@@ -10,10 +10,6 @@ EMPTY, IDLE, WAITING = "empty", "idle", "waiting"
 
 def stream_state(descriptor: int) -> str:
     """What a read would meet: the end, nothing yet, or bytes. Takes nothing from the stream."""
-    import fcntl
-    import select
-    import termios
-
     try:
         found = os.fstat(descriptor)
         if S_ISREG(found.st_mode):
@@ -22,6 +18,10 @@ def stream_state(descriptor: int) -> str:
             return IDLE
         if S_ISCHR(found.st_mode):
             return EMPTY if found.st_rdev == os.stat(os.devnull).st_rdev else WAITING
+        import fcntl
+        import select
+        import termios
+
         ready = select.select([descriptor], [], [], 0)[0]
         if any(fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4))):
             return WAITING

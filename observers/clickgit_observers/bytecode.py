@@ -6,7 +6,6 @@ edit that keeps both runs old code.
 
 from __future__ import annotations
 
-import os
 import struct
 
 from clickgit_observers.files import CTIME, MTIME, SECOND, SIZE, Signature
@@ -16,9 +15,8 @@ _UNPACKING = 120 * SECOND
 
 
 def source_of(path: str) -> str:
-    folder, name = os.path.split(path)
-    stem = name.partition(".cpython-")[0].partition(".pypy")[0]
-    return os.path.join(os.path.dirname(folder), stem + ".py")
+    folder, _, name = path.rpartition("/__pycache__/")
+    return f"{folder}/{name.partition('.cpython-')[0].partition('.pypy')[0]}.py"
 
 
 def was_trusted_blindly(

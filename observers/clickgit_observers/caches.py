@@ -16,7 +16,7 @@ _GO = r"go|compile|link|asm|cgo|vet|cover|gofmt"
 
 class Cache:
     def __init__(self, paths: str, owners: str, warm: bool = False, real: str = "") -> None:
-        self.paths = paths
+        self.paths = paths  # matched just after a slash
         self.owners = owners
         self.warm = warm  # it lets its tool skip reading sources
         self.real = real  # files in it that do decide a result when they are read
@@ -28,27 +28,27 @@ class Cache:
         return bool(re.fullmatch(self.owners, program))
 
 
-BYTECODE = Cache(r"/__pycache__(?:$|/[^/]+\.pyc(?:\.\d+)?$)", r".*")
+BYTECODE = Cache(r"__pycache__(?:$|/[^/]+\.pyc(?:\.\d+)?$)", r".*")
 CACHES = (
     BYTECODE,
     Cache(
-        r"/\.pytest_cache(?:$|/)|/pytest-cache-files-",
+        r"\.pytest_cache(?:$|/)|pytest-cache-files-",
         _PYTHON,
         real=r"/\.pytest_cache/(?:v/(?!cache/nodeids$)|d/)",
     ),
-    Cache(r"/pytest-of-[^/]+(?:/garbage-.*|/pytest-\w+(?:/\.lock)?)?$", _PYTHON),
-    Cache(r"/\.hypothesis(?:$|/(?!examples/))", _PYTHON),
-    Cache(r"/\.mypy_cache(?:$|/)", _PYTHON, warm=True),
-    Cache(r"/\.ruff_cache(?:$|/)", r"ruff", warm=True),
-    Cache(r"/\.cache/uv(?:$|/)|/uv-[0-9a-f]+\.lock$|/\.venv/\.lock$", r"uvx?"),
-    Cache(r"/\.npm(?:$|/_logs|/_cacache|/_update-notifier-last-checked$)", _NODE),
-    Cache(r"/node_modules/\.vite(?:-temp)?(?:$|/)|/node-compile-cache(?:$|/)", _NODE),
-    Cache(r"/jest_\w+(?:$|/)", _NODE, warm=True),
-    Cache(r"/\.cargo/\.(?:package-cache|global-cache)", r"cargo"),
-    Cache(r"/\.cache/go-build(?:$|/)", _GO, warm=True, real=r"/testexpire\.txt$"),
-    Cache(r"/\.config/go/telemetry(?:$|/)", _GO),
+    Cache(r"pytest-of-[^/]+(?:/garbage-.*|/pytest-\w+(?:/\.lock)?)?$", _PYTHON),
+    Cache(r"\.hypothesis(?:$|/(?!examples/))", _PYTHON),
+    Cache(r"\.mypy_cache(?:$|/)", _PYTHON, warm=True),
+    Cache(r"\.ruff_cache(?:$|/)", r"ruff", warm=True),
+    Cache(r"\.cache/uv(?:$|/)|uv-[0-9a-f]+\.lock$|\.venv/\.lock$", r"uvx?"),
+    Cache(r"\.npm(?:$|/_logs|/_cacache|/_update-notifier-last-checked$)", _NODE),
+    Cache(r"node_modules/\.vite(?:-temp)?(?:$|/)|node-compile-cache(?:$|/)", _NODE),
+    Cache(r"jest_\w+(?:$|/)", _NODE, warm=True),
+    Cache(r"\.cargo/\.(?:package-cache|global-cache)", r"cargo"),
+    Cache(r"\.cache/go-build(?:$|/)", _GO, warm=True, real=r"/testexpire\.txt$"),
+    Cache(r"\.config/go/telemetry(?:$|/)", _GO),
 )
-_ANY = re.compile("|".join(f"({cache.paths})" for cache in CACHES))
+_ANY = re.compile(f"/(?:{'|'.join(cache.paths for cache in CACHES)})")
 
 # These compare what is there with what should be, and make it so. That they looked at a file
 # which the run then wrote does not make the file's earlier state an input.
@@ -64,5 +64,7 @@ REPORTS = re.compile(r".*/\.coverage(?:\.[^/]+|-journal)?").fullmatch
 
 
 def cache_of(path: str) -> Cache | None:
-    found = _ANY.search(path)
-    return CACHES[found.lastindex - 1] if found and found.lastindex else None
+    if found := _ANY.search(path):
+        rest = path[found.start() + 1 :]
+        return next(cache for cache in CACHES if re.match(cache.paths, rest))
+    return None

@@ -1,4 +1,4 @@
-"""From the bytes of the committed files to compiled policy, or to a message that says what is wrong."""
+"""From the committed files to compiled policy, or to a message that says what is wrong."""
 
 from __future__ import annotations
 

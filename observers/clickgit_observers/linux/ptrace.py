@@ -9,7 +9,6 @@ import struct
 from clickgit_observers.linux import seccomp
 from clickgit_observers.linux.decoder import Decoder
 from clickgit_observers.linux.libc import checked, libc
-from clickgit_observers.linux.pace import Pace
 from clickgit_observers.linux.syscalls import MACHINE
 from clickgit_observers.probes import search_path, takes_probe
 from clickgit_observers.signals import signal
@@ -35,7 +34,6 @@ class Ptrace:
         self._decoder = decoder
         self._filter = seccomp.program(seccomp.TRACE)
         self._call = ctypes.create_string_buffer(88)
-        self._pace = Pace()
         self._threads: set[int] = set()
         self.recording = True
 
@@ -58,14 +56,13 @@ class Ptrace:
 
     def wait(self, flags: int = 0) -> tuple[int, int]:
         """Serve stops until some process ends; as `os.waitpid` otherwise."""
-        ptrace, call, pace = libc.ptrace, self._call, self._pace
+        ptrace, call = libc.ptrace, self._call
         while True:
             thread, status = os.waitpid(-1, flags | _ALL_THREADS)
             if status & 0xFF != 0x7F:
                 return thread, status
             event, number = status >> 16, status >> 8 & 0xFF
             if event == _EVENT_SECCOMP and self.recording:
-                pace.follow(thread)
                 if ptrace(_GET_SYSCALL, thread, 88, call) > 0:
                     _, arch, number, *arguments = _SYSCALL.unpack_from(call)
                     self._decoder.decode(thread, arch, number, arguments)

@@ -9,6 +9,7 @@ import struct
 
 from clickgit_observers.linux.libc import checked, libc
 from clickgit_observers.linux.syscalls import AUDIT_ARCHES, MACHINE, NEWEST_KNOWN, NUMBERS
+from clickgit_observers.probes.protocol import REPEAT
 
 TRACE, NOTIFY, _ALLOW, _ERRNO = 0x7FF00000, 0x7FC00000, 0x7FFF0000, 0x00050000
 NEW_LISTENER, WAIT_KILLABLE = 8, 32
@@ -38,7 +39,8 @@ def _when_given(index: int) -> tuple[list[_Test], bool]:
 
 def _unless_fstat(flags: int) -> tuple[list[_Test], bool]:
     by_path = (_argument(0), _EQUAL, _AT_FDCWD, True)
-    return [by_path, (_argument(flags), _ANY_BIT, _AT_EMPTY_PATH, False)], True
+    repeat = (_argument(0), _EQUAL, REPEAT, False)
+    return [by_path, repeat, (_argument(flags), _ANY_BIT, _AT_EMPTY_PATH, False)], True
 
 
 _ON_STDIN = _when(0, _EQUAL, 0)

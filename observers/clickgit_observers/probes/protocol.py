@@ -11,3 +11,6 @@ MESSAGE = "/proc/click-probe/"
 SEPARATOR = "\x1f"
 # A stat of a path behind this prefix asks only whether it is a file or a folder.
 TYPE_ONLY = "/././/./"
+# The kernel ignores dir_fd for an absolute path, and the filter lets a stat with this one pass.
+# It is for repeating a stat that the observer has seen, and only counts if the answer is the same.
+REPEAT = 0x7C11C000

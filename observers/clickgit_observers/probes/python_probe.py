@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     # The loader runs that module in this one's namespace.
-    from clickgit_observers.probes.protocol import MESSAGE, SEPARATOR, TYPE_ONLY
+    from clickgit_observers.probes.protocol import MESSAGE, REPEAT, SEPARATOR, TYPE_ONLY
 
     Function = Callable[..., Any]
 
@@ -26,6 +26,7 @@ _PYTEST_OPTIONS_THAT_USE_THE_CACHE = ("lf", "failedfirst", "newfirst", "stepwise
 # Tests may replace these in `os`.
 _access, _stat, _fspath = os.access, os.stat, os.fspath
 _frame = sys._getframe
+_statted: "dict[str, tuple[int, int]]" = {}
 
 
 def _tell(*fields: str) -> None:
@@ -64,11 +65,26 @@ def _with_purpose(purpose: str, call: "Function", *args: "Any", **keywords: "Any
         _tell("purpose", "")
 
 
+def _stat_once(path: "Any") -> os.stat_result:
+    """Half of a pytest run's stops would be stats of files that the observer already knows."""
+    if known := _statted.get(path):
+        try:
+            found = _stat(path, dir_fd=REPEAT)
+            if (found.st_ino, found.st_ctime_ns) == known:
+                return found
+        except OSError:
+            pass
+    found = _stat(path)
+    if isinstance(path, str) and path.startswith("/"):
+        _statted[path] = found.st_ino, found.st_ctime_ns
+    return found
+
+
 def _has_type(test: "Callable[[int], bool]", original: "Function", path: "Any") -> "Any":
     try:
         text = _fspath(path)
         if text.startswith("/") and os.stat is _stat:
-            return test(_stat(TYPE_ONLY + text[1:]).st_mode)
+            return test(_stat_once(TYPE_ONLY + text[1:]).st_mode)
     except FileNotFoundError:
         return False
     except (OSError, TypeError, ValueError):
@@ -82,7 +98,7 @@ def _caller() -> "Any":
 
 
 def _watch_imports() -> None:
-    machinery = sys.modules["_frozen_importlib_external"]
+    machinery: Any = sys.modules["_frozen_importlib_external"]
     file_loaders = (machinery.SourceFileLoader, machinery.ExtensionFileLoader)
 
     @_wrap(machinery.FileFinder, "_fill_cache")
@@ -94,6 +110,7 @@ def _watch_imports() -> None:
         if getattr(finder, "_path_mtime", -1) != -1:
             _tell("listed", _MODULES, vars(finder)["path"])
 
+    machinery._path_stat = _stat_once
     find = machinery.PathFinder._get_spec
 
     def get_spec(name: str, path: "Any", target: "Any" = None) -> "Any":
@@ -197,6 +214,7 @@ def _patch_pytest_paths(module: "Any") -> None:
 
     ask_type_only("is_dir", S_ISDIR)
     ask_type_only("is_file", S_ISREG)
+    ask_type_only("exists", bool)
 
     @_wrap(module.Path, "glob")
     def glob(original: "Function", folder: "Any", *args: "Any", **keywords: "Any") -> "Any":
@@ -209,9 +227,9 @@ def _patch_pytest_paths(module: "Any") -> None:
     @_wrap(module, "scandir")
     def scandir(original: "Function", folder: "Any", *args: "Any", **keywords: "Any") -> "Any":
         entries, caller = original(folder, *args, **keywords), _caller()
-        if caller.f_code.co_name == "collect" and is_pytest(caller):
-            if patterns := _collected_patterns(caller.f_locals["self"].config):
-                _tell("listed", patterns, _fspath(folder))
+        collecting = caller.f_code.co_name == "collect" and is_pytest(caller)
+        if collecting and (patterns := _collected_patterns(caller.f_locals["self"].config)):
+            _tell("listed", patterns, _fspath(folder))
         return entries
 
 

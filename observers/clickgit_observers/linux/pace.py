@@ -1,3 +1,0 @@
-class Pace:
-    def follow(self, thread: int) -> None:
-        pass

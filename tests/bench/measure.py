@@ -1,0 +1,71 @@
+"""What the benchmarks share: a sealed repository, and medians of interleaved runs."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+
+class Bench:
+    def __init__(self, folder):
+        self.repo = Path(folder, "repo")
+        self.repo.mkdir(parents=True, exist_ok=True)
+        home = Path(folder, "home")
+        home.mkdir(exist_ok=True)
+        (home / ".gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.invalid\n")
+        self.env = {
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "HOME": str(home),
+            "LANG": "C.UTF-8",
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
+
+    def write(self, files):
+        for name, text in files.items():
+            (self.repo / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.repo / name).write_text(text)
+
+    def run(self, *argv):
+        done = subprocess.run(
+            argv, cwd=self.repo, env=self.env, stdin=subprocess.DEVNULL, capture_output=True
+        )
+        output = (done.stdout + done.stderr).decode(errors="replace")
+        if done.returncode:
+            raise SystemExit(f"{' '.join(argv)} failed:\n{output[-2000:]}")
+        return output
+
+    def commit(self):
+        self.run("git", "init", "-q", "-b", "main")
+        self.run("git", "add", "-A")
+        self.run("git", "-c", "gc.auto=0", "commit", "-q", "--allow-empty", "-m", "step")
+
+    def job(self, *argv, expect=""):
+        """A command to time, and words that its output must hold for the timing to count."""
+
+        def run():
+            output = self.run(*argv)
+            if expect not in output:
+                raise SystemExit(f"{' '.join(argv)} did not say {expect!r}:\n{output[-2000:]}")
+
+        return run
+
+
+def medians(jobs, rounds):
+    """Seconds for each job. They take turns, so that a slow moment hits them all alike."""
+    times = {name: [] for name in jobs}
+    for _ in range(rounds + 1):
+        for name, job in jobs.items():
+            start = time.perf_counter()
+            job()
+            times[name].append(time.perf_counter() - start)
+    return {name: statistics.median(taken[1:]) for name, taken in times.items()}
+
+
+def report(what, measured, against, limit):
+    ratio = measured / against
+    verdict = "ok" if ratio <= limit else "OVER"
+    times = f"{measured * 1000:.1f} ms / {against * 1000:.1f} ms"
+    print(f"{what}: {times} = {ratio:.2f}x (limit {limit}x) {verdict}", flush=True)
+    return ratio <= limit

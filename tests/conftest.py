@@ -1,0 +1,41 @@
+import sys
+
+import pytest
+
+from room import REFUSE, Room
+
+PROJECT = {
+    "README.md": "# demo\n",
+    ".gitignore": "__pycache__/\n*.local\nbuild/\n",
+    "app.py": "def answer():\n    return 42\n",
+    "data.txt": "ok\n",
+    "tests/test_app.py": "import app\n\ndef test_answer():\n    assert app.answer() == 42\n",
+}
+
+
+@pytest.fixture
+def room(tmp_path):
+    room = Room(tmp_path.resolve())
+    yield room
+    room.close()
+
+
+@pytest.fixture
+def repo(room):
+    repo = room.repo()
+    repo.commit(PROJECT)
+    return repo
+
+
+@pytest.fixture(params=["ptrace", "notification"])
+def observed(request, repo):
+    """The repository, once for each way of observing."""
+    if request.param == "notification":
+        repo.prefix = (sys.executable, REFUSE, "ptrace")
+    return repo
+
+
+@pytest.fixture
+def unobserved(repo):
+    repo.env["CLICK_OBSERVER"] = "off"
+    return repo
