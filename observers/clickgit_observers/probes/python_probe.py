@@ -2,7 +2,8 @@
 
 This runs in the check's own interpreter (CPython 3.10 or later) and imports nothing that is not
 loaded already. Each patch wraps one function whose use of its result is known; a version that
-lacks the function goes unpatched, and costs reruns, never soundness.
+lacks the function goes unpatched, and costs reruns, never soundness. A wrapper passes on whatever
+arguments it gets, and looks into a tool's objects only inside `_attempt`.
 """
 
 import os
@@ -24,7 +25,7 @@ _DISTRIBUTIONS = "*.dist-info/*.egg-info/*.egg/egg-info"
 _PYTEST_OPTIONS_THAT_USE_THE_CACHE = ("lf", "failedfirst", "newfirst", "stepwise", "cacheshow")
 
 # Tests may replace these in `os`.
-_access, _stat, _fspath = os.access, os.stat, os.fspath
+_access, _stat, _fspath, _scandir = os.access, os.stat, os.fspath, os.scandir
 _frame = sys._getframe
 _statted: "dict[str, tuple[int, int]]" = {}
 
@@ -34,6 +35,14 @@ def _tell(*fields: str) -> None:
         _access(MESSAGE + SEPARATOR.join(fields), 0)
     except (TypeError, ValueError):
         return
+
+
+def _attempt(explain: "Callable[[], Any]") -> "Any":
+    """A tool's internals differ between versions, and a surprise must not fail the check."""
+    try:
+        return explain()
+    except Exception:
+        return None
 
 
 def _wrap(owner: "Any", name: str) -> "Callable[[Function], None]":
@@ -56,7 +65,7 @@ def _wrap(owner: "Any", name: str) -> "Callable[[Function], None]":
     return replace
 
 
-def _with_purpose(purpose: str, call: "Function", *args: "Any", **keywords: "Any") -> "Any":
+def _with_purpose(purpose: str, call: "Function", /, *args: "Any", **keywords: "Any") -> "Any":
     __tracebackhide__ = True
     _tell("purpose", purpose)
     try:
@@ -94,7 +103,7 @@ def _has_type(test: "Callable[[int], bool]", original: "Function", path: "Any") 
 
 def _caller() -> "Any":
     """The frame that called the patched function."""
-    return _frame(3)
+    return _frame(2).f_back
 
 
 def _watch_imports() -> None:
@@ -130,41 +139,38 @@ def _patch_once_loaded(loader: "Any", patch: "Callable[[Any], None]") -> None:
     def exec_module(module: "Any") -> None:
         del loader.exec_module
         loader.exec_module(module)
-        try:
-            patch(module)
-        except AttributeError:
-            return
+        _attempt(lambda: patch(module))
 
     loader.exec_module = exec_module
 
 
-def _patch_os(module: "Any") -> None:
-    @_wrap(module, "makedirs")
-    def makedirs(
-        original: "Function", name: "Any", mode: int = 0o777, exist_ok: bool = False
-    ) -> "Any":
-        return _with_purpose("preparing" if exist_ok else "", original, name, mode, exist_ok)
+def _patch_folder_maker(owner: "Any", name: str, exist_ok_at: int) -> None:
+    @_wrap(owner, name)
+    def make(original: "Function", /, *args: "Any", **keywords: "Any") -> "Any":
+        __tracebackhide__ = True
+        exist_ok = args[exist_ok_at] if len(args) > exist_ok_at else keywords.get("exist_ok")
+        return _with_purpose("preparing" if exist_ok else "", original, *args, **keywords)
 
 
-def _patch_pathlib(module: "Any") -> None:
-    @_wrap(module.Path, "mkdir")
-    def mkdir(
-        original: "Function",
-        path: "Any",
-        mode: int = 0o777,
-        parents: bool = False,
-        exist_ok: bool = False,
-    ) -> "Any":
-        return _with_purpose(
-            "preparing" if exist_ok else "", original, path, mode, parents, exist_ok
-        )
+def _patch_glob(module: "Any") -> None:
+    def explain(folder: str, pattern: str, dir_fd: "int | None", *_: "Any") -> None:
+        # The observer ignores case, which only widens a pattern that is this plain.
+        plain = pattern.isascii() and pattern.isprintable() and not {"[", "?"} & set(pattern)
+        if plain and dir_fd is None and module.os.scandir is _scandir:
+            _tell("listed", pattern.lower(), folder or ".")
+
+    @_wrap(module, "_glob1")
+    def glob1(original: "Function", *args: "Any", **keywords: "Any") -> "Any":
+        names = original(*args, **keywords)
+        _attempt(lambda: explain(*args))
+        return names
 
 
 def _patch_metadata(module: "Any") -> None:
     @_wrap(module.FastPath, "children")
-    def children(original: "Function", path: "Any") -> "Any":
-        found = original(path)
-        _tell("listed", _DISTRIBUTIONS, str(path.root))
+    def children(original: "Function", path: "Any", *args: "Any", **keywords: "Any") -> "Any":
+        found = original(path, *args, **keywords)
+        _attempt(lambda: _tell("listed", _DISTRIBUTIONS, str(path.root)))
         return found
 
 
@@ -193,7 +199,8 @@ def _patch_unittest(module: "Any") -> None:
 
 def _collected_patterns(config: "Any") -> "str | None":
     """The names that pytest might collect, unless a plugin could claim any file."""
-    for hook in (config.hook.pytest_collect_file, config.hook.pytest_collect_directory):
+    hooks = config.pluginmanager.hook  # in some versions `config.hook` is only a proxy
+    for hook in (hooks.pytest_collect_file, hooks.pytest_collect_directory):
         for implementation in hook.get_hookimpls():
             if not implementation.function.__module__.startswith("_pytest."):
                 return None
@@ -203,13 +210,13 @@ def _collected_patterns(config: "Any") -> "str | None":
 
 def _patch_pytest_paths(module: "Any") -> None:
     def is_pytest(frame: "Any") -> bool:
-        return bool(frame.f_globals.get("__name__", "").startswith("_pytest."))
+        return bool(frame and str(frame.f_globals.get("__name__")).startswith("_pytest."))
 
     def ask_type_only(name: str, test: "Callable[[int], bool]") -> None:
         @_wrap(module.Path, name)
-        def has_type(original: "Function", path: "Any", **keywords: "Any") -> "Any":
-            if keywords or not is_pytest(_caller()):
-                return original(path, **keywords)
+        def has_type(original: "Function", path: "Any", *args: "Any", **keywords: "Any") -> "Any":
+            if args or keywords or not is_pytest(_caller()):
+                return original(path, *args, **keywords)
             return _has_type(test, original, path)
 
     ask_type_only("is_dir", S_ISDIR)
@@ -227,9 +234,10 @@ def _patch_pytest_paths(module: "Any") -> None:
     @_wrap(module, "scandir")
     def scandir(original: "Function", folder: "Any", *args: "Any", **keywords: "Any") -> "Any":
         entries, caller = original(folder, *args, **keywords), _caller()
-        collecting = caller.f_code.co_name == "collect" and is_pytest(caller)
-        if collecting and (patterns := _collected_patterns(caller.f_locals["self"].config)):
-            _tell("listed", patterns, _fspath(folder))
+        if is_pytest(caller) and caller.f_code.co_name == "collect":
+            patterns = _attempt(lambda: _collected_patterns(caller.f_locals["self"].config))
+            if patterns:
+                _tell("listed", patterns, _fspath(folder))
         return entries
 
 
@@ -240,18 +248,22 @@ def _patch_pytest_config(module: "Any") -> None:
 
 
 def _patch_pytest_cache(module: "Any") -> None:
+    def is_unused(cache: "Any", caller: "Any") -> bool:
+        options = vars(cache._config.option)
+        asked_for = any(map(options.get, _PYTEST_OPTIONS_THAT_USE_THE_CACHE))
+        return caller.f_globals is vars(module) and not asked_for
+
     @_wrap(module.Cache, "get")
     def get(original: "Function", cache: "Any", *args: "Any", **keywords: "Any") -> "Any":
-        options = vars(cache._config.option)
-        used = _caller().f_globals is not vars(module) or any(
-            map(options.get, _PYTEST_OPTIONS_THAT_USE_THE_CACHE)
-        )
-        return _with_purpose("" if used else "unused", original, cache, *args, **keywords)
+        caller = _caller()
+        purpose = "unused" if _attempt(lambda: is_unused(cache, caller)) else ""
+        return _with_purpose(purpose, original, cache, *args, **keywords)
 
 
-_PATCHES = {
-    "os": _patch_os,
-    "pathlib": _patch_pathlib,
+_PATCHES: "dict[str, Callable[[Any], None]]" = {
+    "os": lambda module: _patch_folder_maker(module, "makedirs", 2),
+    "pathlib": lambda module: _patch_folder_maker(module.Path, "mkdir", 3),
+    "glob": _patch_glob,
     "importlib.metadata": _patch_metadata,
     "importlib_metadata": _patch_metadata,
     "unittest.loader": _patch_unittest,
