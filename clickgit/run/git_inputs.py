@@ -7,7 +7,7 @@ import re
 
 from clickgit.repository import Repository
 from clickgit_observers.files import ABSENT, is_under
-from clickgit_observers.trace import Trace
+from clickgit_observers.trace import READ, Trace
 
 # Objects never change, and the rest is ours or Git's own housekeeping.
 _MEANINGLESS = re.compile(
@@ -20,8 +20,10 @@ _REFS = re.compile(r"refs/|packed-refs$|reftable/").match
 def strip_housekeeping(trace: Trace, repository: Repository) -> set[str]:
     """Drop the meaningless paths from a trace. Returns those that stand for the refs."""
     ref_paths = set()
-    for path, (before, _, _) in list(trace.touches.items()):
-        if path.endswith("/index/catalog") and before != ABSENT:
+    for path, (before, looks, _) in list(trace.touches.items()):
+        # Only a read counts: a tool that walks the whole work tree stats this file too.
+        was_read = before != ABSENT and any(bits & READ for bits in looks.values())
+        if was_read and path.endswith("/index/catalog"):
             # Its hit would rest on remembered fingerprints, not on files that we saw it read.
             trace.gaps.add("it ran git click itself")
         if name := _inside_git(path, repository):
