@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from clickgit.console import some
 from clickgit.decision import Reuse
-from clickgit.snapshot import ENTRY, GIT, VARIABLE
+from clickgit.safe_changes import is_excusable
+from clickgit.snapshot import GIT, VARIABLE
 from clickgit.verify import Assessment
 from clickgit_observers import inputs
+from clickgit_observers.caches import DOCUMENTS
 from clickgit_policy.compiled import CONFIG, REUSE
-
-DOCUMENTS = (".md", ".rst", ".adoc")
 
 _BY_REASON = {
     "connected": f"A service that cannot matter belongs in `ignore_services` in {CONFIG}.",
@@ -32,17 +32,28 @@ def advice_for(assessment: Assessment) -> list[str]:
     if GIT in kinds:
         found.append("The check asks Git about the repository, so commits and tags are inputs.")
 
-    def documents(*wanted: str) -> str:
-        changes = (change for change in verdict.changes if change.kind in wanted)
-        paths = {repository.relative(c.subject) for c in changes if c.subject.endswith(DOCUMENTS)}
-        return some(sorted(paths))
-
-    if read := documents(inputs.READ):
-        found.append(f"The check really reads {read}, so no policy can excuse that change.")
-    if seen := documents(inputs.STAT, ENTRY):
-        if verdict.baseline and verdict.baseline.facts["warm"]:
-            remedy = "With a tool's cache in use that may stand for a read, so no policy applies."
-        else:
-            remedy = f"If that cannot change the result, call it safe in {REUSE}."
-        found.append(f"The check lists or stats {seen} without reading it. {remedy}")
+    read, remembered, seen = set(), set(), set()
+    for change in verdict.changes:
+        if change.subject.endswith(DOCUMENTS):
+            path = repository.relative(change.subject)
+            if change.kind == inputs.READ:
+                read.add(path)
+            elif is_excusable(change):
+                seen.add(path)
+            elif change.kind == inputs.STAT:
+                remembered.add(path)
+    if read:
+        found.append(
+            f"The check really reads {some(sorted(read))}, so no policy can excuse that change."
+        )
+    if remembered:
+        found.append(
+            f"The check stats {some(sorted(remembered))}. With a tool's cache in use that may "
+            "stand for a read, so no policy applies."
+        )
+    if seen := seen - read - remembered:
+        found.append(
+            f"The check lists or stats {some(sorted(seen))} without reading it. "
+            f"If that cannot change the result, call it safe in {REUSE}."
+        )
     return found

@@ -18,20 +18,35 @@ if TYPE_CHECKING:
 TRACKED = "tracked"  # the kind of a change that Git reports
 
 
+def is_excusable(change: Change) -> bool:
+    """Whether the check only listed or stat-ed the path.
+
+    A warm tool only stats a source that it would otherwise read. Such a stat has a detail.
+    """
+    return change.kind == ENTRY or (change.kind == inputs.STAT and not change.detail)
+
+
+def _files_in(folder: str) -> list[str]:
+    paths = (
+        os.path.join(at, name) for at, inner, names in os.walk(folder) for name in inner + names
+    )
+    return [path for path in paths if os.path.islink(path) or not os.path.isdir(path)]
+
+
 def are_excused(
     changes: list[Change], baseline: Baseline, siblings: list[Baseline], now: Snapshot
 ) -> bool:
-    """Whether every observed change is to a safe path that the check never read.
-
-    A warm tool only stats the sources that it would otherwise read, so after one, stats count.
-    """
+    """Whether every observed change is to a safe path that the check never read."""
     repository, is_safe = now.workspace.repository, safety_test(now.check.rules)
-    if baseline.facts["warm"] or any(c.kind not in (inputs.STAT, ENTRY) for c in changes):
+    statted = {change.subject for change in changes if change.kind == inputs.STAT}
+    # An edit moves the file's mtime too, which is bound if it was ever set back.
+    changes = [c for c in changes if c.kind != inputs.MTIME or c.subject not in statted]
+    if not all(map(is_excusable, changes)):
         return False
     for change in changes:
         paths = [change.subject]
         if change.now == "d":  # a new folder is as safe as what it holds
-            paths = [os.path.join(at, name) for at, _, names in os.walk(paths[0]) for name in names]
+            paths = _files_in(change.subject)
         if not all(is_safe(repository.relative(path)) for path in paths):
             return False
     return not any(

@@ -7,11 +7,10 @@ and an output if it is left in the work tree.
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable
 from stat import S_IFMT, S_ISDIR, S_ISREG
 
-from clickgit_observers import inputs, listing, trace
+from clickgit_observers import caches, inputs, listing, trace
 from clickgit_observers.bytecode import source_of, was_trusted_blindly
 from clickgit_observers.caches import BUILDERS, BYTECODE, REPORTS, WRITERS, Cache, cache_of
 from clickgit_observers.files import (
@@ -28,6 +27,8 @@ from clickgit_observers.inputs import Input
 from clickgit_observers.trace import Trace, Uses
 
 _CONSULTED = frozenset((inputs.READ, inputs.STAT, inputs.MODE, inputs.TYPE, inputs.MTIME))
+# The detail of a STAT input that may stand for a read. No policy excuses a change to such a file.
+REMEMBERED = "remembered"
 
 
 def _union(uses: Uses) -> int:
@@ -37,12 +38,8 @@ def _union(uses: Uses) -> int:
     return bits
 
 
-def _marker_of(cached: str) -> str:
-    return re.sub(r"(/\.(?:ruff|mypy)_cache)/.*|(/go-build)/.*|$", _marker_name, cached, count=1)
-
-
-def _marker_name(found: re.Match[str]) -> str:
-    return f"{found[1]}/CACHEDIR.TAG" if found[1] else f"{found[2] or ''}/README"
+def _manages_output(program: str) -> bool:
+    return bool(BUILDERS(program) or WRITERS(program))
 
 
 class Observation:
@@ -60,6 +57,7 @@ class Observation:
         self._named = {word.rpartition("=")[2] for word in argv[1:]}
         self._looks: dict[str, int] = {}
         self._oldest_cache: int | None = None
+        self._reinstalled = caches.reinstalled_by_tox(recorded)
         self._sort_files()
         self._sort_listings()
         self._add_program_lookups(env)
@@ -70,7 +68,10 @@ class Observation:
 
     def _cache(self, path: str) -> Cache | None:
         # The repository itself may lie inside somebody's cache.
-        return cache_of(path.removeprefix(self._root))
+        cache = cache_of(path.removeprefix(self._root))
+        if cache is caches.JEST and path.partition("/jest_")[0] not in self._temporary:
+            return None
+        return cache
 
     def _sort_files(self) -> None:
         bytecode = []
@@ -95,8 +96,46 @@ class Observation:
                     self.built_from.add(path)
         for path in bytecode:
             self._sort_bytecode(path)
-        for path, seen in self._looks.items():
-            self.inputs[self._kind(path, seen), path, ""] = None
+        kinds = {path: self._kind(path, seen) for path, seen in self._looks.items()}
+        remembered = self._remembered([path for path in kinds if kinds[path] == inputs.STAT])
+        for path, kind in kinds.items():
+            self.inputs[kind, path, REMEMBERED if path in remembered else ""] = None
+
+    def _remembered(self, statted: list[str]) -> set[str]:
+        """The files whose stat may stand for a read, because a tool remembers what they held.
+
+        In a warm run that is every file but the documents that no tool has a record of.
+        """
+        touches = self._trace.touches
+        found = {path for path in statted if "git" in touches[path][1]}  # its index is a cache
+        if not (self.warm_caches or self.built_from):
+            return found
+        documents = {p for p in statted if p.endswith(caches.DOCUMENTS) and is_under(p, self._root)}
+        found.update(set(statted) - documents)
+        by_keeper: dict[str, list[str]] = {}
+        for path in documents:
+            for program in filter(BUILDERS, touches[path][1]):
+                # A build script makes cargo list the package and watch every file, naming none.
+                listers = self._trace.views.get(os.path.dirname(path), ())
+                watches_all = program == "cargo" and program in listers
+                if program in caches.RECORD_KEEPERS and not watches_all:
+                    by_keeper.setdefault(program, []).append(path)
+                else:
+                    found.add(path)
+        for program, paths in by_keeper.items():
+            found |= caches.mentioned_in(self._records_of(program), paths)
+        # A builder's cache also holds what it built, and was searched above as far as it matters.
+        records = (path for path in self.warm_caches if not any(map(BUILDERS, touches[path][1])))
+        return found | caches.mentioned_in(records, documents - found)
+
+    def _records_of(self, program: str) -> list[str]:
+        return [
+            path
+            for path, (before, looks, _) in self._trace.touches.items()
+            if looks.get(program, 0) & trace.READ
+            and S_ISREG(before[MODE])
+            and not caches.NOT_RECORDS(path)
+        ]
 
     def _kind(self, path: str, seen: int) -> str:
         mode = self._trace.touches[path][0][MODE]
@@ -109,7 +148,7 @@ class Observation:
         now, wrote, seen = signature(path), _union(writes), _union(looks)
         if now == before:
             return seen | (trace.MODE if now != ABSENT else 0)
-        if wrote & trace.MOVED_FOLDER:
+        if wrote & trace.MOVED_FOLDER and not self._is_reinstalled(path):
             self.gaps.add(f"it moved the folder {path}")
         if not wrote or (S_ISDIR(before[MODE]) and now[:2] == before[:2]):
             return seen
@@ -120,14 +159,17 @@ class Observation:
             self._add_outputs(path)
         if before == ABSENT and wrote & trace.PRIVATE and os.path.dirname(path) in self._temporary:
             return 0  # made by mkstemp or mkdtemp, under a name that will not come up again
-        unread = bool(REPORTS(path))
-        return _union(
-            {
-                name: bits & trace.READ * (before != ABSENT) if unread or WRITERS(name) else bits
-                for name, bits in looks.items()
-                if not BUILDERS(name)
-            }
-        )
+        seen, read = 0, trace.READ if before != ABSENT else 0
+        for program, bits in looks.items():
+            if BUILDERS(program):
+                # What a test rewrites after the build has read it, the next build would see.
+                seen |= 0 if all(map(_manages_output, writes)) else bits & read
+            elif not (caches.LINKERS(program) and program in writes):
+                seen |= bits & read if REPORTS(path) or WRITERS(program) else bits
+        return seen
+
+    def _is_reinstalled(self, path: str) -> bool:
+        return (path + "/").startswith(self._reinstalled)
 
     def _add_outputs(self, path: str) -> None:
         self.inputs[inputs.OUTPUT, path, ""] = None
@@ -179,8 +221,10 @@ class Observation:
         if not self.warm_caches:
             return True
         if self._oldest_cache is None:
-            # A cache's folder gets its marker file when it is made, and never again.
-            markers = {_marker_of(cached) for cached in self.warm_caches}
+            markers = {
+                cache.marker_beside(cached) if (cache := self._cache(cached)) else ""
+                for cached in self.warm_caches
+            }
             self._oldest_cache = min(signature(marker)[MTIME] for marker in markers)
         return self._oldest_cache <= self.first_met(path)[CTIME]
 
@@ -191,6 +235,8 @@ class Observation:
         """
         touches = self._trace.touches
         for (kind, path, detail), state in states.items():
+            if self._is_reinstalled(path):
+                continue
             if kind == inputs.NAMES:
                 if path := self._moved_entry(path, detail, state):
                     return path, path in touches and bool(touches[path][2])
@@ -221,7 +267,7 @@ class Observation:
             for entry in (*changed, *listing.narrow(strays, patterns)):
                 path = os.path.join(folder, entry[1:])
                 touch = self._trace.touches.get(path)
-                managed = BUILDERS(program) or WRITERS(program) or REPORTS(path)
+                managed = _manages_output(program) or REPORTS(path)
                 if entry[1:] in written or (managed and touch and touch[2]) or self._cache(path):
                     continue
                 return path

@@ -25,6 +25,7 @@ _CACHES = frozenset(
         ".coverage",
         ".vite",
         ".vite-temp",
+        ".vitest-cache",
     )
 )
 # Agent sandboxes mount these, empty, at the root of a repository while a command runs.
