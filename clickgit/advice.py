@@ -8,7 +8,7 @@ from clickgit.safe_changes import is_excusable
 from clickgit.snapshot import GIT, VARIABLE
 from clickgit.verify import Assessment
 from clickgit_observers import inputs
-from clickgit_observers.caches import DOCUMENTS
+from clickgit_observers.remembered import DOCUMENTS
 from clickgit_policy.compiled import CONFIG, REUSE
 
 _BY_REASON = {

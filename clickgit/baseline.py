@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
     class Facts(TypedDict):
         variables: dict[str, str]  # keyed hashes by name
+        selectors: list[str]  # variables from outside the definition that choose what runs
+        executable: str
         binds_path: bool  # PATH's text matters, not only where names lead on it
+        networked: bool  # so proxy variables matter
         definition: str  # digest of the check's settings and declared dependencies
         observer: str  # empty if the run was not observed
         gaps: list[str]  # why the observation is incomplete, connections aside

@@ -66,7 +66,9 @@ def judge(baselines: list[Baseline], now: Snapshot) -> Verdict:
 
 
 def _distance(miss: Rerun) -> tuple[bool, int]:
-    return miss.reason in ("damaged", "definition-changed"), len({c.subject for c in miss.changes})
+    return miss.reason in ("damaged", "definition-changed", "policy-changed"), len(
+        {c.subject for c in miss.changes}
+    )
 
 
 def judge_one(baseline: Baseline, siblings: list[Baseline], now: Snapshot) -> Verdict:
@@ -74,6 +76,18 @@ def judge_one(baseline: Baseline, siblings: list[Baseline], now: Snapshot) -> Ve
         return _climb(baseline, siblings, now)
     except Damaged:
         return Rerun("damaged", baseline)
+
+
+def is_disproved(baseline: Baseline, siblings: list[Baseline], now: Snapshot) -> bool:
+    """Whether a failure now contradicts this pass.
+
+    One that could never be reused still counts if the tree is the same, as receipts rest on it.
+    """
+    verdict = judge_one(baseline, siblings, now)
+    if isinstance(verdict, Reuse):
+        return True
+    unchanged = verdict.reason in ("connected", "incomplete", "unobserved", "expired")
+    return unchanged and baseline.facts["tree"] is not None and baseline.facts["tree"] == now.tree()
 
 
 def _climb(baseline: Baseline, siblings: list[Baseline], now: Snapshot) -> Verdict:
@@ -117,7 +131,7 @@ def _are_excused(
 def variable_changes(baseline: Baseline, now: Snapshot) -> list[Change]:
     facts = baseline.facts
     before, after = facts["variables"], now.variables
-    offline = bool(facts["observer"]) and not facts["connections"]
+    offline = not facts["networked"] and not facts["connections"]
     bound, changes = Names(now.check.rules["bind_env"]), []
     for name in sorted({name for name, _ in before.items() ^ after.items()}):
         idle = (name == "PATH" and not facts["binds_path"]) or (offline and is_proxy(name))

@@ -23,7 +23,7 @@ def derived_state(snapshot: Snapshot, item: Input) -> str:
     kind, subject, detail = item
     if kind == inputs.STDIN:
         state = stdin_state(snapshot)
-        return state if detail == "read" or state == ambient.WAITING else "no bytes"
+        return ambient.EMPTY if detail != "read" and state == ambient.TERMINAL else state
     if kind == inputs.PORT:
         return "open" if ambient.sockets_on(int(subject), detail) else "closed"
     if kind == GIT:
@@ -41,7 +41,7 @@ def stdin_state(snapshot: Snapshot) -> str:
     if not snapshot.workspace.gives_stdin(snapshot.check):
         return ambient.EMPTY
     if sys.platform == "win32":
-        return ambient.IDLE if os.isatty(0) else ambient.WAITING
+        return ambient.TERMINAL if os.isatty(0) else ambient.WAITING
     return ambient.stream_state(0)
 
 
@@ -51,10 +51,11 @@ def _git_state(snapshot: Snapshot, subject: str) -> str:
         # Git rewrites the file merely to refresh its stat data, so bind the entries.
         data = workspace.repository.git("ls-files", "--stage", "-v", "-z")
     else:
-        rows = workspace.repository.try_git("show-ref", "--head").stdout.splitlines()
+        fields = "--format=%(objectname) %(refname) %(symref)"
+        rows = workspace.repository.git("for-each-ref", fields).splitlines()
         ours = tuple(prefix.encode() for prefix in OUR_REFS)
         data = b"\n".join(row for row in rows if not row.partition(b" ")[2].startswith(ours))
-        data += workspace.repository.try_git("symbolic-ref", "--quiet", "HEAD").stdout
+        data += workspace.repository.git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
     return workspace.key.digest_bytes("git", data)
 
 

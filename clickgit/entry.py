@@ -23,6 +23,7 @@ def main() -> NoReturn:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.set_threshold(200_000)  # a manifest is thousands of tuples, and no cycles
     _fill_closed_streams()
+    _put_own_libraries_first()
     try:
         status = _dispatch(sys.argv[1:])
         if sys.stdout:
@@ -49,6 +50,13 @@ def _fill_closed_streams() -> None:
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)
+
+
+def _put_own_libraries_first() -> None:
+    """PYTHONPATH is meant for the check, and may hold modules named like those that we use."""
+    if theirs := os.environ.get("PYTHONPATH"):
+        folders = {os.path.abspath(folder) for folder in theirs.split(os.pathsep)}
+        sys.path.sort(key=folders.__contains__)
 
 
 def _dispatch(words: list[str]) -> int:

@@ -18,9 +18,10 @@ _NOT_PASSED_ON = (*GIT_LOCATION, "GIT_IMPLICIT_WORK_TREE", "GIT_EXEC_PATH", "CLI
 
 # These say which terminal, agent session or CI run this is. A final * matches any ending.
 NOISE = {
-    "Shell": "_ OLDPWD PWD SHLVL PS1 PS2 PROMPT_COMMAND HIST* LS_COLORS LSCOLORS STARSHIP_* "
+    "Shell": "_ OLDPWD PWD SHLVL PS1 PS2 PROMPT_COMMAND LS_COLORS LSCOLORS STARSHIP_* "
+    "HISTFILE HISTFILESIZE HISTSIZE HISTCONTROL HISTTIMEFORMAT "
     "ATUIN_* DIRENV_DIFF DIRENV_WATCHES __MISE_* GIT_EDITOR GIT_PAGER GH_PAGER PAGER",
-    "Terminal": "TMUX TMUX_PANE STY WINDOW WINDOWID TERM_SESSION_ID TERM_PROGRAM* ITERM_* KITTY_* "
+    "Terminal": "TMUX TMUX_PANE STY WINDOWID TERM_SESSION_ID TERM_PROGRAM* ITERM_* KITTY_* "
     "WEZTERM_* ALACRITTY_* GHOSTTY_* KONSOLE_* GNOME_TERMINAL_* VTE_VERSION ZELLIJ* WT_SESSION "
     "WT_PROFILE_ID VSCODE_* GPG_TTY",
     "Login session": "SSH_AGENT_PID SSH_AUTH_SOCK SSH_CLIENT SSH_CONNECTION SSH_TTY XDG_SESSION_ID "
@@ -35,8 +36,18 @@ NOISE = {
     "CI_PIPELINE_IID CI_PIPELINE_URL CI_PIPELINE_CREATED_AT CI_RUNNER_* CI_CONCURRENT_* "
     "CI_COMMIT_SHA CI_COMMIT_SHORT_SHA CI_COMMIT_BEFORE_SHA CI_COMMIT_TIMESTAMP BUILD_ID "
     "BUILD_NUMBER BUILD_URL BUILDKITE_BUILD_* BUILDKITE_JOB_ID CIRCLE_BUILD_* CIRCLE_WORKFLOW_*",
-    "Ours": "CLICK_OBSERVER",
+    "Ours": "CLICK_OBSERVER CLICK_BASE",
 }
+_PROXIES = tuple(f"{kind}_PROXY" for kind in ("HTTP", "HTTPS", "ALL", "NO", "FTP", "GRPC", "RSYNC"))
+# These choose which tests run, or whether a failure counts.
+SELECTORS = (
+    "PYTEST_ADDOPTS PYTEST_PLUGINS PYTEST_DISABLE_PLUGIN_AUTOLOAD PYTHONOPTIMIZE TOXENV "
+    "TOX_SKIP_ENV TOX_OVERRIDE NOXSESSION MAKEFLAGS GNUMAKEFLAGS MAKEFILES GOFLAGS NODE_OPTIONS "
+    "npm_config_ignore_scripts npm_config_script_shell NEXTEST_PROFILE SPEC_OPTS GTEST_FILTER "
+    "MAVEN_ARGS SKIP"
+)
+# These options of theirs only say how much of the machine to use.
+_RESOURCE_OPTIONS = ("-j", "--jobs", "-l", "--max-old-space-size", "--max_old_space_size")
 UMASK, USER_ID = "(umask)", "(user id)"
 
 
@@ -70,7 +81,18 @@ def callers_environment() -> dict[str, str]:
 
 
 def is_proxy(name: str) -> bool:
-    return name.upper().endswith("_PROXY")
+    return name.upper().endswith(_PROXIES)
+
+
+def selectors(env: dict[str, str], defined: dict[str, str]) -> list[str]:
+    """The variables that may have narrowed a run without the check's definition saying so."""
+
+    def is_harmless(name: str) -> bool:
+        words = env.get(name, "").split()
+        options = name.endswith(("MAKEFLAGS", "NODE_OPTIONS"))
+        return all(options and (w.startswith(_RESOURCE_OPTIONS) or w.isdigit()) for w in words)
+
+    return [name for name in SELECTORS.split() if name not in defined and not is_harmless(name)]
 
 
 def fingerprints(

@@ -62,9 +62,11 @@ def manner(change: Change) -> str:
     if change.kind == inputs.PROGRAM:
         return f"is now {change.now}" if change.now else "is no longer on PATH"
     if change.kind in (inputs.PORT, inputs.STDIN):
-        return {"waiting": "now has bytes waiting", "idle": "is now open"}.get(
+        return {"waiting": "now has bytes waiting", "idle": "is now an open pipe"}.get(
             now[0], f"is now {now[0]}"
         )
+    if change.kind == inputs.WRITABLE:
+        return "can no longer be written"
     if change.kind == inputs.MTIME:
         return "has a new modification time"
     if change.before == "absent":

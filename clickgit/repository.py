@@ -132,6 +132,12 @@ def discover(folder: str) -> Repository:
     return (plain and _discover_plain(folder)) or _ask_git(folder)
 
 
+def open_checkout(folder: str) -> Repository:
+    """The repository whose root is `folder`, whichever one a hook's variables point to."""
+    env = {name: value for name, value in os.environ.items() if name not in GIT_LOCATION}
+    return _ask_git(folder, env)
+
+
 def _discover_plain(folder: str) -> Repository | None:
     root = folder
     while not os.path.lexists(git_dir := os.path.join(root, ".git")):
@@ -153,10 +159,10 @@ def _discover_plain(folder: str) -> Repository | None:
     return Repository(root, git_dir, common_dir)
 
 
-def _ask_git(folder: str) -> Repository:
+def _ask_git(folder: str, env: dict[str, str] | None = None) -> Repository:
     # The last option fails in a bare repository, after the others have printed.
     asked = ("rev-parse", "--absolute-git-dir", "--git-common-dir", "--show-toplevel")
-    done = finish(_start_git(asked, folder, None))
+    done = finish(_start_git(asked, folder, env))
     paths = [
         os.path.realpath(os.path.join(folder, p)) for p in os.fsdecode(done.stdout).splitlines()
     ]

@@ -72,6 +72,9 @@ class Snapshot:
             return self.contents.names(subject, detail)
         if kind == inputs.MTIME:
             return str(signature(subject)[MTIME])
+        if kind == inputs.WRITABLE:
+            free = not os.path.lexists(subject)
+            return str(free or (os.access(subject, os.W_OK) and not os.path.isdir(subject)))
         if kind == inputs.PROGRAM:
             return ", ".join(
                 environment.programs(subject, self.env, self.check.folder, int(detail))

@@ -111,14 +111,14 @@ def verify(workspace: Workspace, check: Check, options: Options) -> Outcome:
     if isinstance(verdict, Rerun):
         from clickgit.run.attempt import Attempt
 
-        attempt = Attempt(assessment.now, options)
         waiting = f"waiting for another run of {check.label}"
-        with workspace.state.lock(check.id, lambda: say(waiting)):
+        with workspace.state.lock(check.id, lambda: say(waiting)) as turn:
             # Another caller may have finished this very run since we looked.
             if workspace.evidence.stamp() != assessment.stamp:
                 assessment = Assessment(workspace, check)
-                verdict, attempt = usable(assessment, options), Attempt(assessment.now, options)
+                verdict = usable(assessment, options)
             if isinstance(verdict, Rerun):
+                attempt = Attempt(assessment.now, options, turn)
                 reason = explain.reason(verdict, workspace.repository)
                 say(f"running {check.label}: {reason}")
                 attempt.run(assessment, reason)

@@ -14,6 +14,10 @@ from clickgit.store.evidence import Evidence
 from clickgit.store.state import State
 from clickgit_policy.compiled import rules_for
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from clickgit_policy.compiled import Policy
+
 MODES = ("auto", "authoritative", "shadow", "off")
 
 
@@ -42,20 +46,25 @@ class Workspace:
             hint = "Evidence is kept on commits, so make the first one."
             raise NoRepository("This repository has no commit yet.", hint)
 
-    def check(self, argv: list[str], folder: str, name: str | None = None) -> Check:
+    def check(self, argv: list[str], folder: str) -> Check:
         """The check for a command. It is a named one if a definition says exactly the same."""
-        if name is None:
-            place = self.repository.relative(folder)
-            same = (
-                defined
-                for defined, settings in self.policy["checks"].items()
-                if (settings["run"], settings["folder"]) == (argv, place)
-                and settings["env"].items() <= self.env.items()
-            )
-            name = next(same, "")
-        rules = rules_for(self.policy, name, argv)
+        place = self.repository.relative(folder)
+        same = (
+            name
+            for name, settings in self.policy["checks"].items()
+            if (settings["run"], settings["folder"]) == (argv, place)
+            and settings["env"].items() <= self.env.items()
+        )
+        return self._check(self.policy, next(same, ""), argv, folder)
+
+    def defined_check(self, policy: Policy, name: str) -> Check:
+        settings = policy["checks"][name]
+        folder = os.path.realpath(self.repository.absolute(settings["folder"]))
+        return self._check(policy, name, settings["run"], folder)
+
+    def _check(self, policy: Policy, name: str, argv: list[str], folder: str) -> Check:
         check_id = self.key.digest("check", PLATFORM, self.repository.root, folder, name, *argv)
-        return Check(check_id, argv, folder, name, rules)
+        return Check(check_id, argv, folder, name, rules_for(policy, name, argv))
 
     def named_checks(self, names: list[str]) -> list[Check]:
         """The checks with these names, or every named check if none is given."""
@@ -70,8 +79,7 @@ class Workspace:
             if name not in defined:
                 hint = f"There is {some(list(defined), 8)}; a command goes after `--`."
                 raise Refusal(f"No check is named {name!r}.", hint)
-            folder = os.path.realpath(self.repository.absolute(defined[name]["folder"]))
-            checks.append(self.check(defined[name]["run"], folder, name))
+            checks.append(self.defined_check(self.policy, name))
         return checks
 
     def gives_stdin(self, check: Check) -> bool:

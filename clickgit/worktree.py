@@ -7,7 +7,7 @@ import re
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 from clickgit.errors import GitError
-from clickgit.repository import Repository, discover, finish, output_of
+from clickgit.repository import Repository, finish, open_checkout, output_of
 from clickgit_observers.files import MODE, signature
 
 TYPE_CHECKING = False
@@ -84,7 +84,7 @@ def _present(repository: Repository, paths: list[str], modes: dict[str, str]) ->
             target = os.fsencode(os.readlink(full))
             states[path] = "120000 " + repository.git_text("hash-object", "--stdin", feed=target)
         elif S_ISDIR(mode) and os.path.lexists(os.path.join(full, ".git")):
-            states[path] = _nested_state(discover(full))
+            states[path] = _nested_state(open_checkout(full))
         else:
             states[path] = MISSING  # also a sandbox's placeholder devices, which Git cannot store
     if files:

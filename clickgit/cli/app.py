@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -158,3 +159,117 @@ def gc(as_json: AsJson = False) -> None:
     from clickgit.cli.machine import gc_command
 
     gc_command(as_json)
+
+
+Base = Annotated[
+    str | None,
+    typer.Option("--base", metavar="REV", help="Take signers, checks and policy from this commit."),
+]
+RunMissing = Annotated[bool, typer.Option("--run", help="First run the checks that are missing.")]
+
+
+@app.command()
+def check(
+    revisions: Annotated[
+        list[str] | None, typer.Argument(metavar="[REV...]", help="Commits or ranges; else HEAD.")
+    ] = None,
+    base: Base = None,
+    run: RunMissing = False,
+    ci: Annotated[
+        bool | None,
+        typer.Option("--ci/--no-ci", help="Trust only what the base allows. On if CI is set."),
+    ] = None,
+    summary: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Append a Markdown report to this file.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say whether the required checks passed on the content of these commits.
+
+    Exits 0 if they did, 1 if not, and 2 if it could not tell.
+    """
+    from clickgit.cli.coverage import check_command
+
+    raise typer.Exit(check_command(revisions or [], base, run, ci, summary, as_json))
+
+
+@app.command()
+def sync(
+    remote: Annotated[str | None, typer.Argument(help="A remote's name or URL.")] = None,
+    fetch_only: Annotated[bool, typer.Option("--fetch-only", help="Send nothing.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Exchange receipts with a remote, both ways; baselines too if CLICK_KEY is set."""
+    from clickgit.cli.coverage import sync_command
+
+    sync_command(remote, fetch_only, as_json)
+
+
+receipt = typer.Typer(help="Receipts as files.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(receipt, name="receipt")
+
+
+class ExportFormat(StrEnum):
+    json = "json"
+    in_toto = "in-toto"
+
+
+@receipt.command("export")
+def export_receipts(
+    revision: Annotated[str, typer.Argument(metavar="[REV]", help="A commit.")] = "HEAD",
+    form: Annotated[
+        ExportFormat, typer.Option("--format", help="in-toto gives a DSSE envelope.")
+    ] = ExportFormat.json,
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+) -> None:
+    """Print a commit's receipts. Exits 1 if a required check has none."""
+    from clickgit.cli.receipts import export_command
+
+    export_command(revision, form is ExportFormat.in_toto)
+
+
+@receipt.command("verify")
+def verify_receipts(
+    file: Annotated[str, typer.Argument(help="An exported file, or - for standard input.")],
+    base: Base = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check a file's digests and signatures. Exits 1 if it is invalid, 2 if it is no receipt."""
+    from clickgit.cli.receipts import verify_file_command
+
+    raise typer.Exit(verify_file_command(file, base, as_json))
+
+
+class Target(StrEnum):
+    pre_push = "pre-push"
+
+
+TargetArgument = Annotated[Target, typer.Argument(help="Which hook.")]
+
+
+@app.command()
+def install(target: TargetArgument, run: RunMissing = False) -> None:
+    """Install a hook, beside any that is there already."""
+    from clickgit.cli.receipts import pre_push_setup
+
+    pre_push_setup(installing=True, run=run)
+
+
+@app.command()
+def uninstall(target: TargetArgument) -> None:
+    """Remove a hook, and leave the rest as it was."""
+    from clickgit.cli.receipts import pre_push_setup
+
+    pre_push_setup(installing=False)
+
+
+@app.command()
+def hook(
+    target: TargetArgument,
+    arguments: Annotated[list[str] | None, typer.Argument(help="What Git gave the hook.")] = None,
+    run: RunMissing = False,
+) -> None:
+    """Handle one event from standard input. Installed hooks call this."""
+    from clickgit.cli.coverage import pre_push_command
+
+    raise typer.Exit(pre_push_command(arguments or [], run))

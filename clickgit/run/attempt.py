@@ -15,6 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from clickgit.baseline import Baseline
     from clickgit.snapshot import Snapshot
+    from clickgit.store.state import Lock
     from clickgit.verify import Assessment, Options
 
 _RECORDER = (
@@ -27,8 +28,8 @@ _RECORDER = (
 
 
 class Attempt:
-    def __init__(self, now: Snapshot, options: Options) -> None:
-        self._now, self._options = now, options
+    def __init__(self, now: Snapshot, options: Options, turn: Lock) -> None:
+        self._now, self._options, self._turn = now, options, turn
         self._workspace, self._check = now.workspace, now.check
         self.executable = find_executable(now.check.argv, now.env, now.check.folder)
         self.id = os.urandom(8).hex()
@@ -51,11 +52,15 @@ class Attempt:
         self._execute(observers if self._workspace.mode != "off" else ())
         if shunned and not self.execution.report.observer:
             self.execution.report.refusal = next(iter(shunned.values()))
-        self._confirm_failure(shunned)
         try:
+            self._confirm_failure(recording, shunned)
             self._learn(recording, baselines)
             self._journal(reason)
             self._workspace.evidence.fold()
+            if self.kept and self._check.name:
+                from clickgit.receipts.issue import issue_for_head
+
+                issue_for_head(self._workspace, self._check)
             from clickgit.store.upkeep import collect_if_due
 
             collect_if_due(self._workspace)
@@ -74,18 +79,26 @@ class Attempt:
         )
         capture = Capture(copy, options.streams, keep_apart=options.as_json)
         self.execution = execute(
-            launch, capture, now.content, now.check.rules["timeout"], _load_recorder
+            launch,
+            capture,
+            now.content,
+            now.check.rules["timeout"],
+            lambda: _load_recorder(bool(now.check.name)),
+            self._turn.release,
         )
         if stdin:
             os.close(stdin)
 
-    def _confirm_failure(self, shunned: dict[str, str]) -> None:
+    def _confirm_failure(self, recording: Recording | None, shunned: dict[str, str]) -> None:
         first, trace = self.execution, self.execution.report.trace
         if not (first.status and trace and trace.hazards):
             return
-        if first.interrupted or first.timed_out or trace.consumed_input:
+        if first.interrupted or first.timed_out or not recording:
             return
         hazard = min(trace.hazards)
+        if not recording.can_repeat(first):
+            self.remark = f"it was observed, and {hazard}; CLICK_OBSERVER=off runs it unobserved"
+            return
         say(f"it failed while observed, and {hazard}; running it again unobserved")
         self._execute(())
         self.execution.report.refusal = f"it failed only while observed, and {hazard}"
@@ -99,7 +112,8 @@ class Attempt:
         execution = self.execution
         if execution.timed_out:
             self.remark = f"stopped at its timeout of {duration(self._check.rules['timeout'] or 0)}"
-        if execution.interrupted:
+            self._revoke(baselines)
+        elif execution.interrupted:
             self.remark = "" if execution.status else "not kept: it was interrupted"
         elif execution.status:
             self._revoke(baselines)
@@ -116,14 +130,14 @@ class Attempt:
                 self.remark = f"this pass cannot be reused: {unobserved}{gaps[0]}"
 
     def _revoke(self, baselines: list[Baseline]) -> None:
-        from clickgit.decision import Reuse, judge_one
+        from clickgit.decision import is_disproved
 
         # Those that applied before the run, as it may have spoilt their outputs; and those that
         # apply now, as an edit may have landed while it ran.
         applied = {b.id: b for b in self._applied}
         self._now.forget()
         for baseline in baselines:
-            if isinstance(judge_one(baseline, baselines, self._now), Reuse):
+            if is_disproved(baseline, baselines, self._now):
                 applied[baseline.id] = baseline
         for baseline in applied.values():
             self._workspace.evidence.revoke(baseline)
@@ -160,10 +174,10 @@ class Attempt:
         )
 
 
-def _load_recorder() -> None:
+def _load_recorder(named: bool) -> None:
     """Import what recording needs while the check runs, so that nobody waits for it."""
     try:
-        for module in _RECORDER:
+        for module in (*_RECORDER, *["clickgit.receipts.issue"] * named):
             __import__(module)
     except ImportError:
         return  # recording meets the same error, and reports it

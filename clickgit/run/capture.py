@@ -12,6 +12,8 @@ from clickgit.output import LARGEST_KEPT, is_same_place
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from clickgit.output import KeptOutput
     from clickgit.run.terminal import Terminal
 
@@ -45,7 +47,8 @@ class Capture:
         self._wake, self._waker = os.pipe()
         self._keeping = allocate_lock()
         self._size, self._checksum, self._whole = 0, 0, True
-        self.reader_left = False  # as `head` does, before the command has finished
+        self.failure: OSError | None = None  # a full disk, or a reader such as `head` that left
+        self.typed = False  # it took keys through its output, as a pager does
         self.sinks = self._channels[0].sink, self._channels[-1].sink
         self.private = (self._wake, self._waker, *(c.source for c in self._channels))
 
@@ -61,40 +64,44 @@ class Capture:
                 channel.terminal.copy_size()
 
     def _pump(self, channel: _Channel) -> None:
-        import select
-
-        allowance = _MOST_LEFT_IN_A_PIPE
         try:
-            while allowance > 0:
-                if sys.platform != "win32":
-                    ready = select.select([channel.source, self._wake], [], [])[0]
-                    if not (
-                        channel.source in ready or select.select([channel.source], [], [], 0)[0]
-                    ):
-                        return
-                else:
-                    ready = []
-                try:
-                    data = os.read(channel.source, _CHUNK)
-                except OSError:  # how a pseudo-terminal says that its last writer has gone
-                    data = b""
-                if not data:
-                    break
-                allowance -= len(data) if self._wake in ready else 0
+            for data in self._chunks(channel):
                 if channel.terminal:
                     channel.terminal.copy_modes()
                 self._keep(channel.stream, data)
-                try:
-                    write_all(channel.target, data)
-                except OSError:
-                    self.reader_left = True
-                    break
-            else:
-                return
-            channel.ended = True
-            os.close(channel.source)
+                write_all(channel.target, data)
+        except OSError as error:
+            self.failure, channel.ended = error, True
         finally:
+            if channel.ended:
+                os.close(channel.source)
             channel.done.release()
+
+    def _chunks(self, channel: _Channel) -> Iterator[bytes]:
+        """What arrives, until the channel ends or has run dry after the command has."""
+        from select import select
+
+        allowance = _MOST_LEFT_IN_A_PIPE
+        while allowance > 0:
+            finished = False
+            if sys.platform != "win32":
+                keyboard = channel.terminal.keyboard() if channel.terminal else []
+                ready = select([channel.source, self._wake, *keyboard], [], [])[0]
+                finished = self._wake in ready
+                if not select([channel.source], [], [], 0)[0]:
+                    if finished or not channel.terminal:
+                        return
+                    channel.terminal.pass_unread_keys()
+                    continue
+            try:
+                data = os.read(channel.source, _CHUNK)
+            except OSError:  # how a pseudo-terminal says that its last writer has gone
+                data = b""
+            if not data:
+                channel.ended = True
+                return
+            allowance -= len(data) * finished
+            yield data
 
     def _keep(self, stream: int, data: bytes) -> None:
         with self._keeping:
@@ -116,6 +123,9 @@ class Capture:
             channel.done.acquire()
             if not channel.ended:
                 _relay_in_background(channel)
+            if channel.terminal:
+                self.typed |= channel.terminal.typed
+                channel.terminal.restore()
         os.close(self._wake)
         if self._copy is None:
             return None

@@ -8,6 +8,7 @@ import sys
 import time
 from _thread import start_new_thread
 
+from clickgit.console import say
 from clickgit.environment import programs
 from clickgit.errors import Refusal
 from clickgit.run.capture import Capture
@@ -67,6 +68,7 @@ def execute(
     fingerprint: Callable[[str], str],
     timeout: float | None = None,
     meanwhile: Callable[[], object] = lambda: None,
+    before_suspending: Callable[[], object] = lambda: None,
 ) -> Execution:
     execution, began = Execution(), time.monotonic()
     launch.streams = (launch.streams[0], *capture.sinks)
@@ -81,6 +83,11 @@ def execute(
         execution.interrupted = True
         running.signal(number)
 
+    def suspend(number: int, _frame: object) -> None:
+        before_suspending()
+        signal.signal(number, signal.SIG_DFL)
+        os.kill(os.getpid(), number)
+
     def watch_the_clock(limit: float) -> None:
         for wait, number in ((limit, signal.SIGTERM), (_SECONDS_TO_CLEAN_UP, 9)):
             time.sleep(wait)
@@ -92,6 +99,8 @@ def execute(
     handlers = {number: signal.signal(number, interrupt) for number in heeded}
     if sys.platform != "win32":
         handlers[signal.SIGWINCH] = signal.signal(signal.SIGWINCH, lambda *_: capture.resize())
+        if signal.getsignal(signal.SIGTSTP) != signal.SIG_IGN:
+            handlers[signal.SIGTSTP] = signal.signal(signal.SIGTSTP, suspend)
     capture.start()
     if timeout is not None:
         start_new_thread(watch_the_clock, (timeout,))
@@ -103,7 +112,12 @@ def execute(
         signal.signal(number, handler)
     if report.start_error:
         raise cannot_start(launch.argv[0], report.start_error)
-    execution.interrupted |= capture.reader_left or bool(report.trace and report.trace.interrupted)
+    if capture.failure and not isinstance(capture.failure, BrokenPipeError):
+        say(f"the check's output could not be written: {capture.failure.strerror}")
+        report.status = report.status if report.status > 0 else 1
+    execution.interrupted |= (
+        bool(capture.failure) or capture.typed or bool(report.trace and report.trace.interrupted)
+    )
     return execution
 
 

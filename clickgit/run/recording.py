@@ -8,9 +8,11 @@ import time
 from clickgit.baseline import Baseline, Damaged
 from clickgit.decision import unignored
 from clickgit.derived import UNKNOWN, stdin_state
+from clickgit.environment import selectors
 from clickgit.snapshot import COMMAND, DECLARED, GIT, Snapshot
 from clickgit_observers import ambient, inputs
 from clickgit_observers.files import CTIME, MTIME, SECOND, is_under, signature
+from clickgit_policy.compiled import is_literal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from clickgit_observers.files import Signature
     from clickgit_observers.inputs import Input
 
+_STDIN = inputs.STDIN, "", "examined"
 _BACKDATED = SECOND // 10
 
 
@@ -39,7 +42,7 @@ class Recording:
         now.contents.borrow()
         # An observation stands in for wildcards, unless a service may read files for the check.
         narrowed = not rules["ignore_services"]
-        patterns = [p for p in rules["dependencies"] if _is_literal(p[0]) or not narrowed]
+        patterns = [p for p in rules["dependencies"] if is_literal(p[0]) or not narrowed]
         patterns += rules["inputs"]
         declared: list[Input] = [
             (DECLARED, pattern, expression) for pattern, expression in patterns
@@ -62,20 +65,7 @@ class Recording:
         now, report, rules = self._now, execution.report, self._now.check.rules
         now.forget()
         self._check_declared()
-        facts: Facts = {
-            "variables": now.variables,
-            "binds_path": True,
-            "definition": rules["digest"],
-            "observer": report.observer,
-            "gaps": [report.refusal or "the observer is off"],
-            "connections": [],
-            "warm": False,
-            "read_before": [],
-            "tree": None,
-            "policy": "",
-            "core": "",
-            "output": execution.output,
-        }
+        facts = self._first_facts(execution)
         states = self._observed_states(execution, facts) if report.trace else self._bare_states()
         states |= self._declared
         outside = unignored(facts["connections"], rules["ignore_services"])
@@ -102,6 +92,35 @@ class Recording:
         now.contents.save({item[1] for item in states} | set(self._signatures))
         return gaps
 
+    def can_repeat(self, execution: Execution) -> bool:
+        """Whether a second run would meet what this one met. One that fixed files would not."""
+        try:
+            self._now.forget()
+            self._observed_states(execution, self._first_facts(execution))
+        except NotKept:
+            return False
+        return True
+
+    def _first_facts(self, execution: Execution) -> Facts:
+        """What is known of a run that nobody observed."""
+        return {
+            "variables": self._now.variables,
+            "selectors": selectors(self._now.env, self._now.check.rules["env"]),
+            "executable": self._now.content(self._executable),
+            "binds_path": True,
+            "networked": True,
+            "definition": self._now.check.rules["digest"],
+            "observer": execution.report.observer,
+            "gaps": [execution.report.refusal or "the observer is off"],
+            "connections": [],
+            "warm": False,
+            "read_before": [],
+            "tree": None,
+            "policy": "",
+            "core": "",
+            "output": execution.output,
+        }
+
     def _check_declared(self) -> None:
         for item, before in self._declared.items():
             if before.startswith(UNKNOWN):
@@ -115,7 +134,7 @@ class Recording:
     def _bare_states(self) -> dict[Input, str]:
         if self._stdin == ambient.WAITING or stdin_state(self._now) != self._stdin:
             raise NotKept("it may have read from its standard input")
-        items = (inputs.READ, self._executable, ""), (inputs.STDIN, "", "copied")
+        items = (inputs.READ, self._executable, ""), _STDIN
         return {item: self._now.state(item) for item in items}
 
     def _observed_states(self, execution: Execution, facts: Facts) -> dict[Input, str]:
@@ -127,11 +146,13 @@ class Recording:
         if trace.consumed_input:
             raise NotKept("it read from its standard input or terminal")
         ref_paths = strip_housekeeping(trace, repository)
-        observation = Observation(trace, repository.root, now.check.argv, now.env)
+        observation = Observation(trace, repository.root, now.check.folder, now.check.argv, now.env)
         items = [*observation.inputs, *([(GIT, "refs", "")] if ref_paths else [])]
         states = {item: now.state(item) for item in items}
         self._distrust_mtimes(observation, states)
-        self._refuse_rewrites(observation.rewritten)
+        self._refuse_rewrites(
+            [p for p in observation.rewritten if trace.early.get(p) != now.content(p)]
+        )
         if moved := observation.moved(states):
             path = repository.relative(moved[0])
             raise NotKept(
@@ -141,12 +162,15 @@ class Recording:
             if item[0] == inputs.OUTPUT and is_under(item[1], repository.common_dir):
                 if os.path.basename(item[1]) != "index":
                     raise NotKept(f"it wrote {repository.relative(item[1])}")
+            elif item[0] == inputs.NAMES:
+                states[item] = observation.as_listed(item[1], item[2], state)
             elif item[0] == inputs.PORT and state != "closed":
                 raise NotKept(f"port {item[1]} opened while it ran")
-            # Bytes that it had all along and left alone are no input.
-            elif item[1] in ref_paths or (item[0] == inputs.STDIN and state == ambient.WAITING):
+            # A pipe that it had all along and left alone is no input.
+            elif item[1] in ref_paths or (item == _STDIN and state != ambient.EMPTY):
                 del states[item]
         facts["binds_path"] = observation.needs_path_text
+        facts["networked"] = trace.networked
         facts["gaps"] = sorted(observation.gaps)
         facts["connections"] = sorted(observation.connections)
         facts["warm"] = bool(observation.warm_caches or observation.built_from)
@@ -202,10 +226,6 @@ class Recording:
         if safe := rules["safe_changes"]:
             facts["policy"] = safe["digest"]
             facts["core"] = core_digest(repository, after["tree"], is_safe)
-
-
-def _is_literal(pattern: str) -> bool:
-    return "*" not in pattern and not pattern.endswith("/")
 
 
 def _read_before(earlier: list[Baseline], states: dict[Input, str]) -> list[str]:

@@ -127,6 +127,11 @@ class Evidence:
             letters = self._outbox()
             self.notes().merge(list(letters.values()))
             self._catalog()
+            entries = (letter["entry"] for letter in letters.values())
+            if revoked := [entry["revokes"] for entry in entries if entry["kind"] == REVOCATION]:
+                from clickgit.receipts.notes import ReceiptNotes
+
+                ReceiptNotes(self.repository, self.state).revoke(revoked)
             for path in letters:
                 discard(path)
 

@@ -31,7 +31,7 @@ class Shelf:
         except Unreadable:
             self._root = {}
 
-    def _bucket(self, prefix: str) -> dict[str, Item]:
+    def bucket(self, prefix: str) -> dict[str, Item]:
         if prefix not in self._buckets:
             top = {name: item for name, item in self._root.items() if name.startswith(prefix)}
             self._buckets[prefix] = dict(self._flatten("", top))
@@ -49,20 +49,27 @@ class Shelf:
                     continue
 
     def get(self, key: str) -> Item | None:
-        return self._bucket(key[:2]).get(key)
+        return self.bucket(key[:2]).get(key)
 
     def names(self, unlike: Shelf | None = None) -> list[str]:
         """Every key; or only those of the buckets that differ from another shelf's."""
         same = unlike._root if unlike else {}
         prefixes = {name[:2] for name, item in self._root.items() if same.get(name) != item}
-        return [key for prefix in sorted(prefixes | self._changed) for key in self._bucket(prefix)]
+        return [key for prefix in sorted(prefixes | self._changed) for key in self.bucket(prefix)]
+
+    def stamps(self) -> dict[str, str]:
+        """For each bucket, text that changes when it does."""
+        found: dict[str, str] = {}
+        for name, (_, oid) in self._root.items():
+            found[name[:2]] = found.get(name[:2], "") + name + oid
+        return found
 
     def put(self, key: str, item: Item | None) -> None:
         if self.get(key) != item:
             self._changed.add(key[:2])
-            self._bucket(key[:2]).pop(key, None)
+            self.bucket(key[:2]).pop(key, None)
             if item:
-                self._bucket(key[:2])[key] = item
+                self.bucket(key[:2])[key] = item
 
     def lines(self, key: str, limit: int) -> set[bytes]:
         item = self.get(key)
@@ -79,7 +86,7 @@ class Shelf:
     def write(self, parents: tuple[str, ...] = ()) -> str:
         root = {name: item for name, item in self._root.items() if name[:2] not in self._changed}
         for prefix in self._changed:
-            if bucket := {key[2:]: item for key, item in self._bucket(prefix).items()}:
+            if bucket := {key[2:]: item for key, item in self.bucket(prefix).items()}:
                 root[prefix] = FOLDER, self.objects.write_tree(bucket)
         return write_commit(self.objects, self.objects.write_tree(root), parents)
 

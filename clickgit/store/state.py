@@ -127,7 +127,10 @@ class State:
     def lock(self, name: str, on_wait: Callable[[], None] | None = None) -> Lock:
         if self._locks is None:
             # Closing any descriptor of this file would drop every lock that we hold in it.
-            self._locks = self.create("turns", os.O_RDWR)
+            try:
+                self._locks = self.create("turns", os.O_RDWR)
+            except OSError:
+                return Lock(-1, 0, None)  # a full disk must not keep a check from running
         return Lock(self._locks, zlib.crc32(name.encode()) >> 1, on_wait)
 
 
@@ -161,6 +164,9 @@ class Lock:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.release()
+
+    def release(self) -> None:
         self._set(False)
 
     def _set(self, locked: bool) -> bool:

@@ -6,6 +6,7 @@ import json
 import os
 import time
 
+from clickgit.receipts.notes import ReceiptNotes
 from clickgit.store import journal
 from clickgit.store.evidence import PASS
 from clickgit.store.state import discard
@@ -39,6 +40,8 @@ def collect(workspace: Workspace) -> dict[str, int]:
     state, evidence = workspace.state, workspace.evidence
     state.write("collected", b"")
     evidence.fold(always=True)
+    if state.writable == state.home:
+        ReceiptNotes(workspace.repository, state).expire()
     with state.lock("upkeep"):
         passes = [entry for entry in evidence.all_entries() if entry["kind"] == PASS]
         events = _trim_journal(workspace, {entry["id"] for entry in passes})

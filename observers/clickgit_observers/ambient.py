@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 from stat import S_ISCHR, S_ISREG
 
-EMPTY, IDLE, WAITING = "empty", "idle", "waiting"
+EMPTY, TERMINAL, IDLE, WAITING = "empty", "terminal", "idle", "waiting"
 
 
 def stream_state(descriptor: int) -> str:
-    """What a read would meet: the end, nothing yet, or bytes. Takes nothing from the stream."""
+    """What a read would meet: the end, a keyboard, nothing yet, or bytes. Takes nothing."""
     try:
         found = os.fstat(descriptor)
         if S_ISREG(found.st_mode):
             return WAITING if os.lseek(descriptor, 0, os.SEEK_CUR) < found.st_size else EMPTY
         if os.isatty(descriptor):
-            return IDLE
+            return TERMINAL
         if S_ISCHR(found.st_mode):
             return EMPTY if found.st_rdev == os.stat(os.devnull).st_rdev else WAITING
         import fcntl

@@ -5,27 +5,31 @@ A cache is one only for the programs that own it. To any other it holds ordinary
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Iterable
 
-from clickgit_observers.trace import MOVED_FOLDER, PREPARING, Trace
+from clickgit_observers.trace import PREPARING, READ, STAT
 
 _PYTHON = r"python.*|pypy.*|\(preparing.*"
 _NODE = r"node|nodejs|bun|esbuild"
 _GO = r"go|compile|link|asm|cgo|vet|cover|gofmt"
 _EVERY_FILE = r"[^/]$"
-_MOST_BYTES_SEARCHED = 256 << 20
 
 
 class Cache:
     def __init__(
-        self, paths: str, owners: str, warm: bool = False, real: str = "", marker: str = ""
+        self,
+        paths: str,
+        owners: str,
+        warm: bool = False,
+        real: str = "",
+        marker: str = "",
+        real_looks: int = READ,
     ) -> None:
         self.paths = paths  # matched just after a slash
         self.owners = owners
         self.warm = warm  # it lets its tool skip reading sources
         self.real = real  # files in it that do decide a result when they are read
+        self.real_looks = real_looks
         self.marker = marker  # a file that its folder gets when it is made, and never again
 
     def marker_beside(self, path: str) -> str:
@@ -48,7 +52,8 @@ CACHES = (
     Cache(
         r"\.pytest_cache(?:$|/)|pytest-cache-files-",
         _PYTHON,
-        real=r"/\.pytest_cache/(?:v/(?!cache/nodeids$)|d/)",
+        real=r"/\.pytest_cache/(?:v/(?!cache/nodeids$|cache$)|d/.*/)",
+        real_looks=READ | STAT,
     ),
     Cache(r"pytest-of-[^/]+(?:/garbage-.*|/pytest-\w+(?:/\.lock)?)?$", _PYTHON),
     Cache(r"\.hypothesis(?:$|/(?!examples/))", _PYTHON),
@@ -72,9 +77,11 @@ _ANY = re.compile(f"/(?:{'|'.join(cache.paths for cache in CACHES)})")
 # These compare what is there with what should be, and make it so. That they looked at a file
 # which the run then wrote does not make the file's earlier state an input.
 BUILDERS = re.compile(rf"g?make|ninja|cargo|rustc|rustdoc|{_GO}").fullmatch
+# These run a recipe, which may read anything, because of a modification time alone.
+MAKERS = re.compile(r"g?make|ninja").fullmatch
 # These look at a destination only in order to write it.
 WRITERS = re.compile(
-    rf"{re.escape(PREPARING)}|cp|mv|rm|ln|install|touch|"
+    rf"{re.escape(PREPARING)}|"
     r"(?:.+-)?(?:cc|gcc|g\+\+|c\+\+|clang|clang\+\+|cc1|cc1plus|as|ar|ranlib|collect2|ld|lld|mold)"
     r"(?:[-.][\w.]+)?"
 ).fullmatch
@@ -82,11 +89,6 @@ WRITERS = re.compile(
 LINKERS = re.compile(r"(?:.+-)?(?:ld|lld|mold)(?:[-.][\w.]+)?").fullmatch
 # Tools clear these away before they write them anew.
 REPORTS = re.compile(r".*/\.coverage(?:\.[^/]+|-journal)?").fullmatch
-# These builders name, in files that they read back, each source that they have stopped reading.
-RECORD_KEEPERS = ("cargo", "go")
-# Those files are not among these, which often mention a document in passing.
-NOT_RECORDS = re.compile(r".*(?:/Cargo\.toml|\.(?:go|s|h|c))").fullmatch
-DOCUMENTS = (".md", ".rst", ".adoc")
 
 
 def cache_of(path: str) -> Cache | None:
@@ -94,62 +96,3 @@ def cache_of(path: str) -> Cache | None:
         rest = path[found.start() + 1 :]
         return next(cache for cache in CACHES if re.match(cache.paths, rest))
     return None
-
-
-def mentioned_in(records: Iterable[str], documents: Iterable[str]) -> set[str]:
-    """The documents whose file name may be in one of the records; all of them if in doubt."""
-    # A name outside ASCII could be stored in any encoding.
-    sought = {path: os.fsencode(os.path.basename(path)) for path in documents}
-    names = tuple({name for name in sought.values() if name.isascii()})
-    suffixes = {name[name.rindex(b".") :] for name in names}
-    found: set[bytes] = set()
-    budget = _MOST_BYTES_SEARCHED
-    for record in records if names else ():
-        try:
-            with open(record, "rb") as file:
-                if file.peek(4).startswith(b"\x7fELF"):
-                    continue
-                budget -= os.fstat(file.fileno()).st_size
-                if budget < 0:
-                    return set(sought)
-                data = file.read()
-        except OSError:
-            return set(sought)
-        for suffix in suffixes:
-            at = data.find(suffix)
-            while at >= 0:
-                end = at + len(suffix)
-                if data.endswith(names, 0, end):
-                    found.update(name for name in names if data.endswith(name, 0, end))
-                at = data.find(suffix, end)
-    return {path for path, name in sought.items() if name in found or not name.isascii()}
-
-
-def reinstalled_by_tox(trace: Trace) -> tuple[str, ...]:
-    """The files and folders of each package that tox built and installed in this run.
-
-    tox does so before every run's commands, so they never meet the copy that was there before.
-    Each path ends in a slash, or is the start of the names under which pip sets the old copy aside.
-    """
-    paths: set[str] = set()
-    for path, (_, _, writes) in trace.touches.items():
-        if not (writes and path.endswith(".dist-info/direct_url.json") and "/.tox/" in path):
-            continue
-        metadata = os.path.dirname(path)
-        site = os.path.dirname(metadata)
-        try:
-            with open(path, "rb") as origin, open(f"{metadata}/RECORD", "rb") as record:
-                if b"/.tox/.tmp/package/" not in origin.read():
-                    continue
-                names = [os.fsdecode(row.rsplit(b",", 2)[0]) for row in record]
-        except OSError:
-            continue
-        paths.add(f"{site}/~")
-        for name in names:
-            paths.add(os.path.normpath(os.path.join(site, name)) + "/")
-            # Other distributions may share a folder. pip moves it only if none does.
-            while (name := os.path.dirname(name)) and not name.startswith(("..", "/")):
-                touch = trace.touches.get(f"{site}/{name}")
-                if touch and any(bits & MOVED_FOLDER for bits in touch[2].values()):
-                    paths.add(f"{site}/{name}/")
-    return tuple(paths)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from stat import S_IFMT, S_ISDIR, S_ISREG
+from stat import S_IFMT, S_ISDIR, S_ISLNK, S_ISREG
 
 from clickgit_observers import caches, inputs, listing, trace
 from clickgit_observers.bytecode import source_of, was_trusted_blindly
@@ -24,11 +24,11 @@ from clickgit_observers.files import (
     signature,
 )
 from clickgit_observers.inputs import Input
+from clickgit_observers.remembered import remembered_files
+from clickgit_observers.tox import reinstalled_by_tox
 from clickgit_observers.trace import Trace, Uses
 
 _CONSULTED = frozenset((inputs.READ, inputs.STAT, inputs.MODE, inputs.TYPE, inputs.MTIME))
-# The detail of a STAT input that may stand for a read. No policy excuses a change to such a file.
-REMEMBERED = "remembered"
 
 
 def _union(uses: Uses) -> int:
@@ -42,8 +42,16 @@ def _manages_output(program: str) -> bool:
     return bool(BUILDERS(program) or WRITERS(program))
 
 
+def _named_paths(folder: str, argv: list[str]) -> set[str]:
+    """Whatever the arguments might name, as in `--cov-report=xml:../out/c.xml`."""
+    words = {word.rpartition("=")[2].rpartition(":")[2] for word in argv[1:]}
+    return {os.path.realpath(os.path.join(folder, word)) for word in words if "/" in word}
+
+
 class Observation:
-    def __init__(self, recorded: Trace, root: str, argv: list[str], env: dict[str, str]) -> None:
+    def __init__(
+        self, recorded: Trace, root: str, folder: str, argv: list[str], env: dict[str, str]
+    ) -> None:
         self.inputs: dict[Input, None] = {}
         self.gaps = set(recorded.gaps)
         self.connections = recorded.connections
@@ -54,10 +62,10 @@ class Observation:
         self._trace = recorded
         self._root = root
         self._temporary = {os.path.realpath(env.get("TMPDIR") or "/tmp"), "/tmp", "/dev/shm"}
-        self._named = {word.rpartition("=")[2] for word in argv[1:]}
+        self._named = _named_paths(folder, argv)
         self._looks: dict[str, int] = {}
         self._oldest_cache: int | None = None
-        self._reinstalled = caches.reinstalled_by_tox(recorded)
+        self._reinstalled = reinstalled_by_tox(recorded)
         self._sort_files()
         self._sort_listings()
         self._add_program_lookups(env)
@@ -86,7 +94,7 @@ class Observation:
                     continue
                 if was_read and cache.warm:
                     self.warm_caches.add(path)
-                kept = trace.READ if cache.is_real(path) else 0
+                kept = cache.real_looks if cache.is_real(path) else 0
                 looks = {n: bits & kept if cache.is_owner(n) else bits for n, bits in looks.items()}
                 writes = {n: bits for n, bits in writes.items() if not cache.is_owner(n)}
             seen = self._sort_written(path, before, looks, writes) if writes else _union(looks)
@@ -94,48 +102,17 @@ class Observation:
                 self._looks[path] = seen
                 if seen < trace.READ and S_ISREG(before[MODE]) and any(map(BUILDERS, looks)):
                     self.built_from.add(path)
+                    if is_under(path, self._root) and not writes and any(map(caches.MAKERS, looks)):
+                        self.inputs[inputs.MTIME, path, ""] = None
         for path in bytecode:
             self._sort_bytecode(path)
         kinds = {path: self._kind(path, seen) for path, seen in self._looks.items()}
-        remembered = self._remembered([path for path in kinds if kinds[path] == inputs.STAT])
+        statted = [path for path in kinds if kinds[path] == inputs.STAT]
+        remembered = remembered_files(
+            self._trace, statted, self._root, self.warm_caches, bool(self.built_from)
+        )
         for path, kind in kinds.items():
-            self.inputs[kind, path, REMEMBERED if path in remembered else ""] = None
-
-    def _remembered(self, statted: list[str]) -> set[str]:
-        """The files whose stat may stand for a read, because a tool remembers what they held.
-
-        In a warm run that is every file but the documents that no tool has a record of.
-        """
-        touches = self._trace.touches
-        found = {path for path in statted if "git" in touches[path][1]}  # its index is a cache
-        if not (self.warm_caches or self.built_from):
-            return found
-        documents = {p for p in statted if p.endswith(caches.DOCUMENTS) and is_under(p, self._root)}
-        found.update(set(statted) - documents)
-        by_keeper: dict[str, list[str]] = {}
-        for path in documents:
-            for program in filter(BUILDERS, touches[path][1]):
-                # A build script makes cargo list the package and watch every file, naming none.
-                listers = self._trace.views.get(os.path.dirname(path), ())
-                watches_all = program == "cargo" and program in listers
-                if program in caches.RECORD_KEEPERS and not watches_all:
-                    by_keeper.setdefault(program, []).append(path)
-                else:
-                    found.add(path)
-        for program, paths in by_keeper.items():
-            found |= caches.mentioned_in(self._records_of(program), paths)
-        # A builder's cache also holds what it built, and was searched above as far as it matters.
-        records = (path for path in self.warm_caches if not any(map(BUILDERS, touches[path][1])))
-        return found | caches.mentioned_in(records, documents - found)
-
-    def _records_of(self, program: str) -> list[str]:
-        return [
-            path
-            for path, (before, looks, _) in self._trace.touches.items()
-            if looks.get(program, 0) & trace.READ
-            and S_ISREG(before[MODE])
-            and not caches.NOT_RECORDS(path)
-        ]
+            self.inputs[kind, path, inputs.REMEMBERED if path in remembered else ""] = None
 
     def _kind(self, path: str, seen: int) -> str:
         mode = self._trace.touches[path][0][MODE]
@@ -155,9 +132,12 @@ class Observation:
         inside = is_under(path, self._root)
         if inside and S_ISREG(before[MODE]):
             self.rewritten.append(path)
-        if now != ABSENT and (inside or (path in self._named and not wrote & trace.APPEND)):
+        named = {path, os.path.dirname(path)} & (self._named - self._temporary)
+        if inside or (named and not wrote & trace.APPEND):
             self._add_outputs(path)
-        if before == ABSENT and wrote & trace.PRIVATE and os.path.dirname(path) in self._temporary:
+        elif S_ISREG(now[MODE]) and not wrote & trace.PRIVATE:
+            self.inputs[inputs.WRITABLE, path, ""] = None
+        if wrote & trace.PRIVATE:
             return 0  # made by mkstemp or mkdtemp, under a name that will not come up again
         seen, read = 0, trace.READ if before != ABSENT else 0
         for program, bits in looks.items():
@@ -249,7 +229,7 @@ class Observation:
         now, early = signature(path), self._trace.early.get(path)
         if (path in self._trace.drifted and kind in inputs.CONTENT_KINDS) or before == ABSENT:
             return now == before and path not in self._trace.drifted
-        if kind in inputs.CONTENT_KINDS and early is not None and kind == inputs.READ:
+        if early is not None and (kind == inputs.READ or S_ISLNK(before[MODE])):
             return early == state and (now == before or bool(writes))
         if now == before:
             return kind != inputs.STAT or early in (None, state)
@@ -259,6 +239,16 @@ class Observation:
             compared: Callable[[int], int] = S_IFMT if kind == inputs.TYPE else int
             return compared(now[MODE]) == compared(before[MODE])
         return False
+
+    def as_listed(self, folder: str, patterns: str, state: str) -> str:
+        """A listing less the folders that came after it, so that every decision looks into them."""
+        listed = {
+            entry for entries, _, _ in self._trace.views[folder].values() for entry in entries
+        }
+        head, *now = state.split("/")
+        later = [entry for entry in now if entry not in listed]
+        inert = set(later) - set(listing.differences(folder, patterns, (), later))
+        return "/".join([head, *(entry for entry in now if entry not in inert)])
 
     def _moved_entry(self, folder: str, patterns: str, state: str) -> str:
         now = state.split("/")[1:]

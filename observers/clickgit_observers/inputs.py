@@ -10,7 +10,11 @@ TYPE = "type"  # type alone; a symlink's target; absence
 MTIME = "mtime"  # modification time, where a tool may have trusted it wrongly
 NAMES = "names"  # a folder's entries; the detail holds the patterns of interest
 PROGRAM = "program"  # where a name leads on PATH; the detail says how many matches count
+WRITABLE = "writable"  # that a path outside the work tree can be written over
 PORT = "port"  # a loopback port that nothing listened on; the detail is the protocol
-STDIN = "stdin"  # what standard input offered; the detail says whether it was read or only copied
+STDIN = "stdin"  # what standard input offered; the detail is "read" or "examined"
 
 CONTENT_KINDS = frozenset((READ, STAT, OUTPUT))
+
+# The detail of a STAT input that may stand for a read. No policy excuses a change to such a file.
+REMEMBERED = "remembered"

@@ -22,7 +22,6 @@ _CACHES = frozenset(
         ".mypy_cache",
         ".ruff_cache",
         ".hypothesis",
-        ".coverage",
         ".vite",
         ".vite-temp",
         ".vitest-cache",

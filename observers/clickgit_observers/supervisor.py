@@ -189,7 +189,7 @@ class _Supervisor:
                 raise OSError(0, "another observer is already watching")
         from clickgit_observers.linux.decoder import Decoder
 
-        decoder = Decoder(self._trace, fingerprint)
+        decoder = Decoder(self._trace, fingerprint, self._launch.env.get("TMPDIR") or "/tmp")
 
         def finish() -> None:
             decoder.inherited.finish()

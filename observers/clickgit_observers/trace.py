@@ -35,10 +35,12 @@ class Trace:
         # For each folder and program: how many times it was opened with no probe saying why.
         self.unexplained: dict[str, Uses] = {}
         self.patterns: dict[str, set[str]] = {}
+        # Folders that the run made, and whose contents are not traced.
         self.fresh_folders: set[str] = set()
         self.drifted: set[str] = set()
         self.gaps: set[str] = set()
         self.connections: set[str] = set()
+        self.networked = False  # it used an IP address, if only its own
         self.closed_ports: set[tuple[str, int]] = set()
         self.stdin: str | None = None
         self.consumed_input = False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TypedDict
+    from typing import TypedDict
 
     Pattern = tuple[str, str]
     """A pattern as written, and as a regular expression."""
@@ -42,12 +42,22 @@ if TYPE_CHECKING:
         safe_changes: SafeChanges | None
         dependencies: list[Pattern]
 
+    class Demands(TypedDict):
+        signers: list[dict[str, str]]
+        require_signature: bool
+        allow_unsigned_in_ci: bool
+        platforms: list[str]
+        max_age_days: float | None
+        allow_reused: bool
+        allow_sharded: bool
+        allow_warm: bool
+
     class Policy(TypedDict):
         checks: dict[str, Settings]
         unnamed: Settings
         safe_changes: list[SafeChanges]
         dependencies: list[Entry]
-        receipts: dict[str, Any]
+        receipts: Demands
         problems: dict[str, str]  # by file: "config", "reuse" or "dependencies"
         uncommitted: list[str]  # files that differ in the work tree
         draft_problem: str  # in a config.toml that has never been committed
@@ -82,7 +92,16 @@ def no_policy() -> Policy:
         "unnamed": unnamed,
         "safe_changes": [],
         "dependencies": [],
-        "receipts": {},
+        "receipts": {
+            "signers": [],
+            "require_signature": False,
+            "allow_unsigned_in_ci": False,
+            "platforms": [],
+            "max_age_days": None,
+            "allow_reused": True,
+            "allow_sharded": True,
+            "allow_warm": True,
+        },
         "problems": {},
         "uncommitted": [],
         "draft_problem": "",
@@ -112,3 +131,7 @@ def rules_for(policy: Policy, name: str, argv: list[str]) -> Rules:
             ]
         ),
     }
+
+
+def is_literal(pattern: str) -> bool:
+    return "*" not in pattern and not pattern.endswith("/")

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Model = TypeVar("Model", bound=BaseModel)
 
 # These say when and whether a check is asked for, not what a pass of it means.
-_NOT_IN_DEFINITION = {"parallel", "required", "receipts"}
+_NOT_IN_DEFINITION = {"parallel", "required"}
 
 
 class Invalid(Exception):
@@ -62,6 +62,7 @@ def add_uncommitted_checks(policy: Policy, text: bytes) -> None:
 def _add_config(policy: Policy, text: bytes | None) -> None:
     config = _parse(models.Config, text, _toml)
     policy["checks"] = {name: _settings(check, config) for name, check in config.checks.items()}
+    policy["receipts"].update(config.receipts.model_dump())  # type: ignore[typeddict-item]
     if config.bind_env or config.ignore_env:
         policy["unnamed"] = _settings(models.NamedCheck(run=[""], required=False), config)
 

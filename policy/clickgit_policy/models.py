@@ -179,8 +179,44 @@ class NamedCheck(Variables):
     """False leaves it out of coverage."""
 
 
+def _public_key(key: str) -> str:
+    key = key.strip()
+    is_ssh = re.fullmatch(r"(?:ssh|ecdsa|sk)-\S+ [A-Za-z0-9+/=]+(?: .*)?", key)
+    if not is_ssh and not key.startswith("-----BEGIN PGP PUBLIC KEY BLOCK-----"):
+        raise ValueError("give the line of an SSH .pub file, or what `gpg --export --armor` prints")
+    return key
+
+
+class Signer(Strict):
+    name: Annotated[str, Field(min_length=1)]
+    """How reports refer to this signer."""
+    key: Annotated[str, AfterValidator(_public_key)]
+    """An SSH public key, or an armoured OpenPGP one."""
+
+
+class Receipts(Strict):
+    signers: list[Signer] = []
+    """Whose signatures count."""
+    require_signature: bool = False
+    """Count a receipt only if one of the signers signed it."""
+    allow_unsigned_in_ci: bool = False
+    """Let an unsigned receipt skip a check in CI. Whoever can push could then forge one."""
+    platforms: list[str] = []
+    """Count only runs on one of these, such as linux or darwin-arm64. Empty allows any."""
+    max_age_days: Annotated[float, Field(gt=0, le=36_500)] | None = None
+    """Count only runs that are no older than this."""
+    allow_reused: bool = True
+    """False counts only a run on the very tree that is judged."""
+    allow_sharded: bool = True
+    """False counts only a run of the whole suite at once."""
+    allow_warm: bool = True
+    """False counts only a run that used no tool cache or earlier build output."""
+
+
 class Config(Variables):
     """.click/config.toml: named checks, and settings for every check."""
 
     version: Annotated[Literal[1], BeforeValidator(_whole_number)] = 1
     checks: dict[Name, NamedCheck] = {}
+    receipts: Receipts = Receipts()
+    """What a receipt must be in order to count."""

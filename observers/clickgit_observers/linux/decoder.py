@@ -7,6 +7,7 @@ from stat import S_ISCHR, S_ISDIR, S_ISGID, S_ISLNK, S_ISREG, S_ISSOCK, S_ISUID
 
 from clickgit_observers import files
 from clickgit_observers.files import ABSENT, Signature, signature
+from clickgit_observers.linux import processes
 from clickgit_observers.linux.executables import interpreter
 from clickgit_observers.linux.inherited import Inherited
 from clickgit_observers.linux.ledger import Ledger, is_pseudo
@@ -60,12 +61,12 @@ _PURPOSES = {"preparing": PREPARING, "unused": UNUSED}
 
 
 class Decoder:
-    def __init__(self, trace: Trace, fingerprint: Callable[[str], str]) -> None:
+    def __init__(self, trace: Trace, fingerprint: Callable[[str], str], temporary: str) -> None:
         self.trace = trace
         self.memory = Memory()
         self.inherited = Inherited(trace)
         self.saw_exec = False
-        self._ledger = Ledger(trace, fingerprint)
+        self._ledger = Ledger(trace, fingerprint, temporary)
         self._resolver = Resolver(self._ledger, self.inherited.reopen)
         self._network = Network(trace)
         self._programs: dict[int, str] = {}
@@ -111,8 +112,8 @@ class Decoder:
             **dict.fromkeys(("getdents", "getdents64"), self._list),
             "execve": lambda t, a: self._execute(t, _CWD, a[0]),
             "execveat": lambda t, a: self._execute(t, a[0], a[1]),
-            "mkdir": lambda t, a: create(t, _CWD, a[0], a[1], folder=True),
-            "mkdirat": lambda t, a: create(t, a[0], a[1], a[2], folder=True),
+            "mkdir": lambda t, a: create(t, _CWD, a[0], a[1]),
+            "mkdirat": lambda t, a: create(t, a[0], a[1], a[2]),
             "mknod": lambda t, a: create(t, _CWD, a[0], a[1]),
             "mknodat": lambda t, a: create(t, a[0], a[1], a[2]),
             "symlink": lambda t, a: create(t, _CWD, a[1]),
@@ -145,8 +146,12 @@ class Decoder:
                 ("read", "readv", "pread64", "recvfrom", "splice", "sendfile", "copy_file_range"),
                 lambda t, _: self.inherited.read_stdin(t),
             ),
-            **dict.fromkeys(("dup", "dup2", "dup3"), lambda t, _: self.inherited.copy_stdin(t)),
-            "fcntl": lambda t, a: self.inherited.copy_stdin(t) if a[1] in _F_DUPFD else None,
+            **dict.fromkeys(
+                ("dup", "dup2", "dup3", "fstat", "ioctl"),
+                lambda t, _: self.inherited.examine_stdin(t),
+            ),
+            "fcntl": lambda t, a: self.inherited.examine_stdin(t) if a[1] in _F_DUPFD else None,
+            "kill": self._ask_after,
             "rt_sigaction": self._set_handler,
             **dict.fromkeys(("ptrace", "clone"), self._debug),
             "seccomp": self._gap("it set up an observer of its own"),
@@ -170,12 +175,7 @@ class Decoder:
     def _program(self, thread: int) -> str:
         name = self._purposes.get(thread) or self._programs.get(thread)
         if name is None:
-            name = os.readlink(f"/proc/{thread}/exe").rpartition("/")[2]
-            if name == "mkdir":
-                with open(f"/proc/{thread}/cmdline", "rb") as line:
-                    if {b"-p", b"--parents", b"-pv"} & set(line.read().split(b"\0")):
-                        name = PREPARING
-            self._programs[thread] = name
+            name = self._programs[thread] = processes.program(thread)
         return name
 
     def _locate(self, thread: int, base: int, path: str, follow: bool) -> tuple[str, Signature]:
@@ -192,6 +192,9 @@ class Decoder:
 
     def _look(self, thread: int, base: int, address: int, how: int, follow: bool) -> None:
         path = self.memory.text(thread, address)
+        if not path:  # fstat, which the filter stops for standard input alone
+            self.inherited.examine_stdin(thread)
+            return
         if path.startswith((MESSAGE, TYPE_ONLY, PROBES)):
             if path.startswith(MESSAGE):
                 self._hear_probe(thread, *path[len(MESSAGE) :].split(SEPARATOR))
@@ -236,7 +239,8 @@ class Decoder:
         elif not kind and flags & os.O_CREAT:
             if access != os.O_WRONLY and not flags & os.O_TRUNC:
                 self._ledger.look(real, now, program, READ)
-            self._write(real, now, program, REPLACE | (APPEND if flags & os.O_APPEND else 0))
+            how = REPLACE if flags & os.O_TRUNC else MODIFY
+            self._write(real, now, program, how | (APPEND if flags & os.O_APPEND else 0))
         elif kind and flags & os.O_TRUNC:
             if not flags & os.O_CREAT:
                 self._ledger.look(real, now, program, MODE)
@@ -250,7 +254,9 @@ class Decoder:
     def _open_special(self, path: str, now: Signature, program: str) -> None:
         self._ledger.look(path, now, program, MODE)
         kind = now[files.MODE]
-        if is_pseudo(path):
+        if path == "/dev/tty":
+            self.inherited.watch(path)
+        elif is_pseudo(path):
             if path.endswith("/status") and program.startswith("python"):
                 self.trace.hazards.add("it read a process's status, which shows the observer")
         elif not (S_ISLNK(kind) or S_ISCHR(kind) or self._ledger.is_own(path)):
@@ -258,7 +264,7 @@ class Decoder:
 
     def _write(self, path: str, now: Signature, program: str, how: int) -> None:
         self._ledger.write(path, now, program, how)
-        if how & REPLACE:
+        if how & REPLACE or now == ABSENT:
             folder = os.path.dirname(path)
             self._ledger.look(folder, signature(folder), program, MODE)
             if S_ISDIR(now[files.MODE]) or S_ISLNK(now[files.MODE]):
@@ -268,21 +274,20 @@ class Decoder:
         """Note a call that makes `path` only if nothing is there."""
         self._ledger.look(path, now, program, EXCLUSIVE)
         if now == ABSENT:
-            self._write(path, now, program, REPLACE | (0 if mode & 0o077 else PRIVATE))
+            throwaway = self._ledger.is_throwaway(path, mode, program)
+            self._write(path, now, program, REPLACE | (PRIVATE if throwaway else 0))
+            if throwaway:
+                self._ledger.make_scratch(path)
 
-    def _create(
-        self, thread: int, base: int, address: int, mode: int = 0o777, folder: bool = False
-    ) -> None:
-        real, now = self._find(thread, base, address, False)
-        self._claim(real, now, self._program(thread), mode)
-        if folder and now == ABSENT:
-            self._ledger.make_folder(real)
+    def _create(self, thread: int, base: int, address: int, mode: int = 0o777) -> None:
+        self._claim(*self._find(thread, base, address, False), self._program(thread), mode)
 
     def _modify(self, thread: int, base: int, address: int, follow: bool) -> None:
         real, now = self._find(thread, base, address, follow)
         program = self._program(thread)
         self._ledger.look(real, now, program if now[files.MODE] else PREPARING, TYPE)
         if now[files.MODE]:
+            self._ledger.keep_content(real)  # so that a change to the same mode is seen to be none
             self._write(real, now, program, MODIFY)
 
     def _remove(self, thread: int, base: int, address: int) -> None:
@@ -291,8 +296,7 @@ class Decoder:
         self._ledger.look(real, now, program if now[files.MODE] else PREPARING, TYPE)
         if S_ISDIR(now[files.MODE]):
             self._ledger.list_folder(real, program)  # only an empty folder can go
-        if now[files.MODE]:
-            self._write(real, now, program, REPLACE)
+        self._write(real, now, program, REPLACE)
 
     def _link(self, thread: int, arguments: Sequence[int]) -> None:
         real, now = self._find(thread, arguments[0], arguments[1], bool(arguments[4] & _FOLLOW))
@@ -307,7 +311,9 @@ class Decoder:
         moves = [ends, ends[::-1]] if flags & _EXCHANGE else [ends]
         for (source, now), (target, there) in moves:
             self._ledger.look(source, now, program, READ)
-            if flags & _NOREPLACE or S_ISDIR(now[files.MODE]):
+            if S_ISDIR(now[files.MODE]):  # even `mv` does another thing if the target is there
+                self._ledger.look(target, there, program.replace(PREPARING, "mv"), EXCLUSIVE)
+            elif flags & _NOREPLACE:
                 self._ledger.look(target, there, program, EXCLUSIVE)
         if ends[0][1][files.MODE]:
             for path, now in ends:
@@ -373,6 +379,10 @@ class Decoder:
             self.trace.hazards.add(
                 "its signal handlers can interrupt calls that the observer holds"
             )
+
+    def _ask_after(self, _thread: int, arguments: Sequence[int]) -> None:
+        if processes.predates_the_run(arguments[0] & _INT):
+            self.trace.gaps.add("it asked whether another program is running")
 
     def _debug(self, _thread: int, _arguments: Sequence[int]) -> None:
         self.trace.hazards.add("it uses ptrace itself")

@@ -1,4 +1,4 @@
-"""Whether a run took anything from the streams that it was handed."""
+"""Whether a run used the streams that it was handed."""
 
 from __future__ import annotations
 
@@ -19,17 +19,14 @@ def _identity(path: str) -> tuple[int, int]:
     return found.st_dev, found.st_ino
 
 
-def _readable_descriptors() -> list[int]:
-    found = []
-    for descriptor in map(int, os.listdir("/proc/self/fd")):
+def _handed_on() -> dict[int, int]:
+    """The access mode of each inherited descriptor, output and folders aside."""
+    found = {}
+    for descriptor in sorted(map(int, os.listdir("/proc/self/fd")), reverse=True):
         try:
-            if (
-                descriptor not in (1, 2)
-                and os.get_inheritable(descriptor)
-                and fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE != os.O_WRONLY
-                and not S_ISDIR(os.fstat(descriptor).st_mode)
-            ):
-                found.append(descriptor)
+            usable = descriptor not in (1, 2) and not S_ISDIR(os.fstat(descriptor).st_mode)
+            if usable and os.get_inheritable(descriptor):
+                found[descriptor] = fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE
         except OSError:
             continue
     return found
@@ -40,34 +37,54 @@ class Inherited:
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self._streams = {
-            _identity(f"/proc/self/fd/{fd}"): fd for fd in _readable_descriptors()[::-1]
+        self._events = -1
+        self._blind = False
+        modes = _handed_on()
+        self._streams = {_identity(f"/proc/self/fd/{fd}"): fd for fd in modes}
+        null = self._streams.get(_identity(os.devnull))
+        self._stdin_is_null = null == 0
+        self._files = {
+            descriptor: found.st_size
+            for descriptor, mode in modes.items()
+            if mode != os.O_RDONLY and S_ISREG((found := os.fstat(descriptor)).st_mode)
         }
-        null = _identity(os.devnull)
-        self._stdin_is_null = self._streams.get(null) == 0
-        watched = [f"/proc/self/fd/{fd}" for key, fd in self._streams.items() if key != null]
-        if _has_terminal():
-            watched.append("/dev/tty")
-        self._events = libc.inotify_init1(os.O_CLOEXEC) if watched else -1
-        results = [
-            libc.inotify_add_watch(self._events, os.fsencode(p), _IN_ACCESS) for p in watched
-        ]
-        self._blind = -1 in results
+        for descriptor in self._streams.values():
+            # A terminal is also read by the shell, as after Ctrl-Z, so it waits for `read_stdin`.
+            if (
+                descriptor != null
+                and modes[descriptor] != os.O_WRONLY
+                and not os.isatty(descriptor)
+            ):
+                self.watch(f"/proc/self/fd/{descriptor}")
+
+    def watch(self, path: str) -> None:
+        if self._events < 0:
+            self._events = libc.inotify_init1(os.O_CLOEXEC)
+        self._blind |= libc.inotify_add_watch(self._events, os.fsencode(path), _IN_ACCESS) < 0
+
+    def _is_stdin(self, thread: int) -> bool:
+        return self._streams.get(_identity(f"/proc/{thread}/fd/0")) == 0
 
     def read_stdin(self, thread: int) -> None:
-        if self._streams.get(_identity(f"/proc/{thread}/fd/0")) == 0:
-            self._trace.stdin = "read"
+        if self._trace.stdin != "read" and self._is_stdin(thread):
+            self._start_reading()
 
-    def copy_stdin(self, thread: int) -> None:
-        if self._trace.stdin is None and self._streams.get(_identity(f"/proc/{thread}/fd/0")) == 0:
-            self._trace.stdin = "copied"
+    def _start_reading(self) -> None:
+        self._trace.stdin = "read"
+        if os.isatty(0):
+            self.watch("/proc/self/fd/0")
+
+    def examine_stdin(self, thread: int) -> None:
+        """It asked what standard input is, or copied it: it might read one that had bytes."""
+        if self._trace.stdin is None and self._is_stdin(thread):
+            self._trace.stdin = "examined"
 
     def reopen(self, link: str) -> bool:
-        """Hear of a path such as /dev/stdin. True if it names a stream that the run was handed."""
+        """Hear of a path such as /dev/stdin. True if it names the standard input that it got."""
         descriptor = self._streams.get(_identity(link))
         if descriptor == 0:
-            self._trace.stdin = "read"
-        elif descriptor is not None and not S_ISREG(os.fstat(descriptor).st_mode):
+            self._start_reading()
+        elif descriptor is not None and link.endswith(f"/{descriptor}"):
             self._trace.gaps.add(f"it opened descriptor {descriptor}, which it was handed")
         return descriptor == 0
 
@@ -80,13 +97,6 @@ class Inherited:
             unseen = os.readlink("/proc/self/fd/0").startswith("socket:")
             direct = trace.stdin == "read" and (unseen or stream_state(0) == WAITING)
             trace.consumed_input = direct or self._blind
-        if trace.consumed_input:
-            trace.gaps.add("it read from its standard input or terminal")
-
-
-def _has_terminal() -> bool:
-    try:
-        os.close(os.open("/dev/tty", os.O_RDONLY | os.O_NONBLOCK))
-    except OSError:
-        return False
-    return True
+        for descriptor, size in self._files.items():
+            if os.fstat(descriptor).st_size != size:
+                trace.gaps.add(f"it wrote to descriptor {descriptor}, which it was handed")

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import time
-from stat import S_ISDIR, S_ISREG
+from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 from clickgit_observers import listing
 from clickgit_observers.files import ABSENT, MODE, Signature, is_racy, signature
-from clickgit_observers.trace import MOVED_FOLDER, READ, REPLACE, STAT, Touch, Trace
+from clickgit_observers.trace import MOVED_FOLDER, PREPARING, READ, REPLACE, STAT, Touch, Trace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,18 +22,43 @@ def is_pseudo(path: str) -> bool:
     return (path + "/").startswith(_PSEUDO) and not path.startswith("/dev/shm/")
 
 
+def _looks_random(name: str) -> bool:
+    """Whether the name has the six or more letters that mkstemp and its kin put in."""
+    words = "".join(c if c.isalnum() or c == "_" else " " for c in name).split()
+    plain = "tmp" not in name
+    return any(len(w) >= 6 and not (plain and w.isalpha() and w[1:].islower()) for w in words)
+
+
 class Ledger:
-    def __init__(self, trace: Trace, fingerprint: Callable[[str], str]) -> None:
+    def __init__(self, trace: Trace, fingerprint: Callable[[str], str], temporary: str) -> None:
         self._trace = trace
         self._fingerprint = fingerprint
+        self._temporary = {os.path.realpath(temporary), "/tmp", "/var/tmp", "/dev/shm"}
         self._written_names: dict[str, set[str]] = {}
+        self._moved_in: set[str] = set()
         self._listed_at: dict[tuple[str, str], Signature] = {}
+
+    def _is_scratch(self, path: str, present: bool = True) -> bool:
+        """Whether the path is the run's own because of a folder above it."""
+        fresh = self._trace.fresh_folders
+        while fresh and (path := path.rpartition("/")[0]):
+            # Another run may meet a folder that was moved into place, so absences there count.
+            if path in fresh and (present or path not in self._moved_in):
+                return True
+        return False
+
+    def is_throwaway(self, path: str, mode: int, program: str) -> bool:
+        """Whether a path that is about to be made has a name that will not come up again."""
+        folder, _, name = path.rpartition("/")
+        if (mode & 0o077 and not name.startswith((".tmp", "tmp"))) or program == PREPARING:
+            return False
+        numbered = folder.rpartition("/")[2].startswith("pytest-of-")
+        return numbered or (folder in self._temporary and _looks_random(name))
 
     def _touch(self, path: str, now: Signature) -> Touch | None:
         touch = self._trace.touches.get(path)
         if touch is None:
-            # All that lies in a folder which the run made is the run's own.
-            if path.rpartition("/")[0] in self._trace.fresh_folders or is_pseudo(path):
+            if self._is_scratch(path, now != ABSENT) or is_pseudo(path):
                 return None
             touch = self._trace.touches[path] = (now, {}, {})
         return touch
@@ -43,17 +68,13 @@ class Ledger:
         if touch is None:
             return
         before, looks, writes = touch
-        if now[MODE] and now != before and not (S_ISDIR(now[MODE]) and S_ISDIR(before[MODE])):
-            if not writes:
-                self._trace.drifted.add(path)
-            elif before == ABSENT or any(bits & REPLACE for bits in writes.values()):
-                return
-        elif writes and now[:2] != before[:2]:
-            return
-        elif how & (READ | STAT) and S_ISREG(now[MODE]) and is_racy(now, time.time_ns()):
-            self._keep_content(path)
-        elif not now[MODE] and before[MODE]:
+        if now == before or (S_ISDIR(now[MODE]) and now[:2] == before[:2]):
+            if how & (READ | STAT) and S_ISREG(now[MODE]) and is_racy(now, time.time_ns()):
+                self.keep_content(path)
+        elif not writes:
             self._trace.drifted.add(path)
+        elif not how & (READ | STAT) or any(bits & REPLACE for bits in writes.values()):
+            return  # what it sees is the run's own work; after an append it would not all be
         looks[program] = looks.get(program, 0) | how
 
     def write(self, path: str, now: Signature, program: str, how: int) -> None:
@@ -66,27 +87,26 @@ class Ledger:
             self._written_names.setdefault(folder or "/", set()).add(name)
             if now != before and not S_ISDIR(before[MODE]):
                 self._trace.drifted.add(path)
-        if now == before and S_ISREG(now[MODE]) and any(bits & READ for bits in looks.values()):
-            self._keep_content(path)
+        was_read = S_ISREG(now[MODE]) and any(bits & READ for bits in looks.values())
+        if was_read or S_ISLNK(now[MODE]):
+            self.keep_content(path)
         writes[program] = writes.get(program, 0) | how
 
-    def _keep_content(self, path: str) -> None:
-        if path not in self._trace.early:
+    def keep_content(self, path: str) -> None:
+        touch = self._trace.touches.get(path)
+        if path not in self._trace.early and touch and touch[0] == signature(path):
             self._trace.early[path] = self._fingerprint(path)
 
-    def make_folder(self, path: str) -> None:
-        touch = self._trace.touches.get(path)
-        if touch is None or touch[0] == ABSENT:
-            self._trace.fresh_folders.add(path)
+    def make_scratch(self, path: str) -> None:
+        self._trace.fresh_folders.add(path)
 
     def move_folder(self, source: str, target: str, program: str) -> None:
-        fresh = self._trace.fresh_folders
-        if source not in fresh:
-            # What it holds would be met under new names, as if it had always been there.
+        """What the folder holds will be met under new names, as if it had always been there."""
+        if not self.is_own(source):
             self.write(source, signature(source), program, MOVED_FOLDER)
         elif signature(target) == ABSENT:
-            for folder in [path for path in fresh if (path + "/").startswith(source + "/")]:
-                self.make_folder(target + folder[len(source) :])
+            self.make_scratch(target)
+            self._moved_in.add(target)
 
     def open_folder(self, path: str, program: str) -> None:
         counts = self._trace.unexplained.setdefault(path, {})
@@ -102,7 +122,7 @@ class Ledger:
         self._trace.patterns.setdefault(path, set()).update(patterns)
 
     def list_folder(self, path: str, program: str) -> None:
-        if path in self._trace.fresh_folders or is_pseudo(path):
+        if self._is_scratch(path + "/") or is_pseudo(path):
             return
         now = signature(path)
         if not S_ISDIR(now[MODE]) or self._listed_at.get((path, program)) == now:
@@ -122,5 +142,5 @@ class Ledger:
         """Whether the run made this path."""
         touch = self._trace.touches.get(path)
         if touch is None:
-            return os.path.dirname(path) in self._trace.fresh_folders
-        return any(bits & REPLACE for bits in touch[2].values())
+            return self._is_scratch(path)
+        return signature(path) != touch[0] and any(bits & REPLACE for bits in touch[2].values())

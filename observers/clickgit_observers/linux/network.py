@@ -30,6 +30,9 @@ class Network:
     def serve(self, thread: int, descriptor: int, address: bytes = b"") -> None:
         self._own_sockets.add(os.stat(f"/proc/{thread}/fd/{descriptor}").st_ino)
         self._own_names.add(address)
+        port = int.from_bytes(address[2:4], "big")
+        if port and int.from_bytes(address[:2], "little") in (AF_INET, AF_INET6):
+            self._note_port(thread, _protocol(thread, descriptor), port)  # it has to be free
 
     def reach(self, thread: int, descriptor: int, address: bytes) -> None:
         family = int.from_bytes(address[:2], "little")
@@ -45,20 +48,31 @@ class Network:
         port = int.from_bytes(address[2:4], "big")
         packed = address[4:8] if family == AF_INET else address[8:24].removeprefix(_MAPPED_IPV4)
         host = inet_ntop(AF_INET if len(packed) == 4 else AF_INET6, packed)
-        socket = f"/proc/{thread}/fd/{descriptor}"
-        kind = os.getxattr(socket, "system.sockprotoname")[:3].decode().lower()
+        kind = _protocol(thread, descriptor)
         if kind == "udp":
-            self._own_sockets.add(os.stat(socket).st_ino)  # its peer may answer it
+            self.serve(thread, descriptor)  # its peer may answer it
             if port == 0:
                 return  # getaddrinfo asks the kernel for a route this way, and sends nothing
+        self._trace.networked = True
         local = host.startswith("127.") or host in ("::1", "::", "0.0.0.0")
         if not local or kind not in ("tcp", "udp"):
             self._trace.connections.add(f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
-        elif (kind, port) not in self._own_ports:
-            answering = sockets_on(port, kind, thread)
-            if not answering:
-                self._trace.closed_ports.add((kind, port))
-            elif answering <= self._own_sockets:
-                self._own_ports.add((kind, port))
-            else:
-                self._trace.connections.add(f"localhost:{port}")
+        else:
+            self._note_port(thread, kind, port)
+
+    def _note_port(self, thread: int, kind: str, port: int) -> None:
+        if (kind, port) in self._own_ports:
+            return
+        answering = sockets_on(port, kind, thread)
+        if not answering:
+            self._trace.closed_ports.add((kind, port))
+        elif answering <= self._own_sockets:
+            self._own_ports.add((kind, port))
+        else:
+            self._trace.connections.add(f"localhost:{port}")
+
+
+def _protocol(thread: int, descriptor: int) -> str:
+    return (
+        os.getxattr(f"/proc/{thread}/fd/{descriptor}", "system.sockprotoname")[:3].decode().lower()
+    )

@@ -38,15 +38,18 @@ def _when_given(index: int) -> tuple[list[_Test], bool]:
 
 
 def _unless_fstat(flags: int) -> tuple[list[_Test], bool]:
-    by_path = (_argument(0), _EQUAL, _AT_FDCWD, True)
+    by_path, of_stdin = ((_argument(0), _EQUAL, base, True) for base in (_AT_FDCWD, 0))
     repeat = (_argument(0), _EQUAL, REPEAT, False)
-    return [by_path, repeat, (_argument(flags), _ANY_BIT, _AT_EMPTY_PATH, False)], True
+    return [by_path, of_stdin, repeat, (_argument(flags), _ANY_BIT, _AT_EMPTY_PATH, False)], True
 
 
 _ON_STDIN = _when(0, _EQUAL, 0)
 _CONDITIONS = {
     **dict.fromkeys(("read", "readv", "pread64", "recvfrom", "splice"), _ON_STDIN),
-    **dict.fromkeys(("copy_file_range", "dup", "dup2", "dup3", "fcntl"), _ON_STDIN),
+    **dict.fromkeys(
+        ("copy_file_range", "dup", "dup2", "dup3", "fcntl", "fstat", "ioctl"), _ON_STDIN
+    ),
+    "kill": _when(1, _EQUAL, 0),
     "sendfile": _when(1, _EQUAL, 0),
     "newfstatat": _unless_fstat(3),
     "statx": _unless_fstat(2),

@@ -200,7 +200,11 @@ def _patch_unittest(module: "Any") -> None:
 def _collected_patterns(config: "Any") -> "str | None":
     """The names that pytest might collect, unless a plugin could claim any file."""
     hooks = config.pluginmanager.hook  # in some versions `config.hook` is only a proxy
-    for hook in (hooks.pytest_collect_file, hooks.pytest_collect_directory):
+    for hook in (
+        hooks.pytest_collect_file,
+        hooks.pytest_collect_directory,
+        hooks.pytest_ignore_collect,
+    ):
         for implementation in hook.get_hookimpls():
             if not implementation.function.__module__.startswith("_pytest."):
                 return None

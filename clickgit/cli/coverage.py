@@ -1,0 +1,154 @@
+"""`check`, `sync` and the pre-push hook."""
+
+from __future__ import annotations
+
+import html
+import os
+import sys
+from pathlib import Path
+
+from clickgit.console import count, emit_json, printable, say
+from clickgit.errors import Refusal, describe
+from clickgit.receipts.commit import Commit
+from clickgit.receipts.coverage import Finding, Judge, in_ci
+from clickgit.repository import discover
+from clickgit.workspace import current_folder
+from clickgit_policy.compiled import CONFIG
+
+Results = list[tuple[Commit, list[Finding]]]
+
+
+def judge_commits(judge: Judge, revisions: list[str], run: bool, as_json: bool = False) -> Results:
+    results = []
+    try:
+        for commit in judge.commits(revisions):
+            findings = judge.findings(commit)
+            if run and not all(found.covered for found in findings):
+                from clickgit.receipts.catch_up import catch_up
+
+                findings = catch_up(judge, commit, findings, as_json)
+            results.append((commit, findings))
+    finally:
+        judge.save()
+    return results
+
+
+def is_covered(results: Results) -> bool:
+    return all(found.covered for _, findings in results for found in findings)
+
+
+def _lines(results: Results) -> list[str]:
+    lines = []
+    for commit, findings in results:
+        width = max((len(found.name) for found in findings), default=0)
+        lines += [] if findings else [f"{commit.id[:12]}  no check is required"]
+        for found in findings:
+            state = "covered" if found.covered else "not covered"
+            detail = "; ".join(filter(None, (found.why, found.assurance)))
+            lines.append(f"{commit.id[:12]}  {found.name:{width}}  {state}: {detail}")
+        lines += [f"  to mend: {mend}" for mend in {f.mend: 0 for f in findings if not f.covered}]
+    return lines
+
+
+def _summary(results: Results) -> str:
+    """HTML, which is also Markdown, and in which a name cannot turn into markup."""
+    rows = ["<tr><th>Commit</th><th>Check</th><th>Result</th><th>Why</th><th>Assurance</th></tr>"]
+    for commit, findings in results:
+        for found in findings:
+            result = "not covered" if not found.covered else "ran" if found.ran else "skipped"
+            cells = (commit.id[:12], found.name, result, found.why, found.assurance)
+            rows.append(
+                "<tr>" + "".join(f"<td>{html.escape(printable(c))}</td>" for c in cells) + "</tr>"
+            )
+    return "\n### git click\n\n<table>\n" + "\n".join(rows) + "\n</table>\n"
+
+
+def check_command(
+    revisions: list[str],
+    base: str | None,
+    run: bool,
+    ci: bool | None,
+    summary: Path | None,
+    as_json: bool,
+) -> int:
+    try:
+        judge = Judge(discover(current_folder()), base, in_ci() if ci is None else ci)
+        results = judge_commits(judge, revisions or ["HEAD"], run, as_json)
+    except OSError as error:
+        raise Refusal(describe(error)) from None
+    if results and not any(commit.policy["checks"] for commit, _ in results):
+        raise Refusal(
+            f"No named check is committed in {CONFIG}.", "`git click init` proposes some."
+        )
+    if summary:
+        with summary.open("a", encoding="utf-8") as file:
+            file.write(_summary(results))
+    if as_json:
+        commits = [
+            {"commit": commit.id, "tree": commit.tree, "checks": [f.as_json() for f in findings]}
+            for commit, findings in results
+        ]
+        emit_json({"covered": is_covered(results), "base": judge.base, "commits": commits})
+    else:
+        print("\n".join(map(printable, _lines(results))) or "The range holds no commit.")
+    return int(not is_covered(results))
+
+
+def sync_command(name: str | None, fetch_only: bool, as_json: bool) -> None:
+    from clickgit.remote import Remote, default_remote
+    from clickgit.sync import Sync
+
+    repository = discover(current_folder())
+    judge = Judge(repository)
+    remote = Remote(repository, judge.state, name or default_remote(repository))
+
+    def issue_receipts() -> None:
+        """For what was pushed without the hook, as far as this clone's passes allow."""
+        branches = repository.git_text(
+            "for-each-ref",
+            "--format=%(objectname)",
+            "--sort=-committerdate",
+            "--count=20",
+            "refs/heads/",
+        ).split()
+        for oid in (
+            remote.has([repository.resolve("HEAD") or "", *branches]) if judge.workspace else ()
+        ):
+            try:
+                judge_commits(judge, [oid], run=False)
+            except Refusal as refusal:
+                say(str(refusal))
+
+    sync = Sync(judge, remote)
+    sync.run(not fetch_only, issue_receipts)
+    if as_json:
+        emit_json({"remote": remote.name, "received": len(sync.received), "sent": len(sync.sent)})
+    else:
+        print(f"Received {count(len(sync.received), 'record')} and sent {len(sync.sent):,}.")
+
+
+def pre_push_command(arguments: list[str], run: bool) -> int:
+    from clickgit.remote import Remote
+    from clickgit.sync import Sync
+    from clickgit_hooks.pre_push import is_dry_run, read_push
+
+    push = read_push(arguments, os.environ, sys.stdin.buffer)
+    judge = Judge(discover(current_folder()))
+    # A tag may name a blob or a tree, which no check is about.
+    tips = tuple(
+        {oid: 0 for it in push.objects if (oid := judge.repository.resolve(it + "^{commit}"))}
+    )
+    results = judge_commits(judge, list(tips), run) if tips else []
+    if not any(findings for _, findings in results):
+        return 0
+    for line in _lines(results):
+        say(line)
+    if not is_covered(results):
+        say("the push is refused; `git push --no-verify` would go ahead without this check")
+        return 1
+    if push.remote and not is_dry_run():
+        try:
+            Sync(judge, Remote(judge.repository, judge.state, push.remote, push.url, tips)).run()
+        except Exception as error:  # evidence that cannot travel must not hold the code back
+            say(f"the receipts were not sent, and the push goes on. {describe(error)}")
+    return 0

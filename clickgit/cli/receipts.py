@@ -1,0 +1,96 @@
+"""`receipt export`, `receipt verify`, `install` and `uninstall`."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from pathlib import Path
+
+from clickgit.committed import policy_at
+from clickgit.console import emit_json, printable
+from clickgit.errors import Refusal
+from clickgit.repository import NoRepository, discover
+from clickgit.store.state import State
+from clickgit.workspace import current_folder
+
+
+def export_command(revision: str, in_toto: bool) -> None:
+    from clickgit.cli.coverage import judge_commits
+    from clickgit.receipts.coverage import Judge
+    from clickgit.receipts.files import as_bundle, as_envelope
+
+    judge = Judge(discover(current_folder()))
+    results = judge_commits(judge, [revision], run=False)
+    if len(results) != 1:
+        raise Refusal("A file holds the receipts of one commit.", "Name one, not a range.")
+    commit, findings = results[0]
+    if not findings:
+        raise Refusal("That commit requires no check.", "`git click init` proposes some.")
+    for found in findings:
+        if not found.receipt or found.receipt.tree != commit.tree:
+            why = (
+                "has a receipt only for another tree"
+                if found.covered
+                else f"is not covered: {found.why}"
+            )
+            mend = f"git click verify {found.name}" if found.covered else found.mend
+            raise Refusal(f"{found.name} {why}.", f"Run: {mend}", status=1)
+    emit_json(
+        as_envelope(commit, findings, judge.signer) if in_toto else as_bundle(commit, findings)
+    )
+
+
+def _signers(base: str | None) -> list[dict[str, str]]:
+    try:
+        repository = discover(current_folder())
+    except NoRepository:
+        if base:
+            raise
+        return []
+    commit = repository.resolve((base or "HEAD") + "^{commit}")
+    if base and not commit:
+        raise Refusal(f"{base!r} is not a commit here.", "Fetch it, or correct the name.")
+    return policy_at(repository, State(repository), commit)["receipts"]["signers"] if commit else []
+
+
+def verify_file_command(path: str, base: str | None, as_json: bool) -> int:
+    from clickgit.receipts.files import LARGEST_FILE, verify_file
+
+    try:
+        with sys.stdin.buffer if path == "-" else open(path, "rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise Refusal(f"Cannot read {path}: {error.strerror}.") from None
+    statements = verify_file(data, _signers(base))
+    valid = all(statement.valid for statement in statements)
+    if as_json:
+        emit_json({"valid": valid, "statements": [each._asdict() for each in statements]})
+    else:
+        for each in statements:
+            print(
+                printable(
+                    f"{each.subject}: {'valid' if each.valid else 'INVALID'}: {each.assurance}"
+                )
+            )
+    return int(not valid)
+
+
+def pre_push_setup(installing: bool, run: bool = False) -> None:
+    from clickgit_hooks import pre_push
+
+    repository = discover(current_folder())
+    hooks = Path(
+        repository.root or repository.git_dir,
+        repository.git_text("rev-parse", "--git-path", "hooks"),
+    )
+    try:
+        if installing:
+            # Git clients often lack the user's PATH. A hook that others share must not name ours.
+            private = hooks.is_relative_to(repository.common_dir)
+            hook = pre_push.install(hooks, run, shutil.which("git-click") if private else None)
+            print(printable(f"Installed in {hook}."))
+        else:
+            removed = pre_push.uninstall(hooks)
+            print(printable(f"Removed from {removed}.") if removed else "It was not installed.")
+    except OSError as error:
+        raise Refusal(f"Cannot change {error.filename}: {error.strerror}.") from None

@@ -1,0 +1,1 @@
+"""Coverage: did a named check pass on the content of this commit?"""

@@ -1,0 +1,108 @@
+"""Running the checks that a commit lacks: in the work tree if it is that commit, else in a copy."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryDirectory
+
+from clickgit.console import say
+from clickgit.environment import selectors
+from clickgit.errors import Refusal
+from clickgit.receipts.commit import Commit
+from clickgit.receipts.coverage import Finding, Judge
+from clickgit.repository import Repository, open_checkout
+from clickgit.run.execution import exit_as
+from clickgit.verify import Options, verify
+from clickgit.workspace import Workspace
+from clickgit.worktree import MISSING, tree_state
+
+_NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+
+
+class _Interrupted(Exception):
+    pass
+
+
+def catch_up(judge: Judge, commit: Commit, findings: list[Finding], as_json: bool) -> list[Finding]:
+    try:
+        with ExitStack() as stack:
+            runner = _Runner(judge, commit, stack, as_json)
+            return [found if found.covered else runner.mend(found.name) for found in findings]
+    except _Interrupted as interrupted:
+        exit_as(interrupted.args[0] or 130)  # only now, with the copy cleared away
+
+
+class _Runner:
+    def __init__(self, judge: Judge, commit: Commit, stack: ExitStack, as_json: bool) -> None:
+        self._judge, self._commit, self._stack, self._as_json = judge, commit, stack, as_json
+        self._copy: Workspace | None = None
+
+    def mend(self, name: str) -> Finding:
+        if own := self._judge.workspace:
+            state = tree_state(own.repository) if own.commit else None
+            # Untracked files rarely matter, and a copy lacks what is installed in the work tree.
+            edits = (
+                [path for path, (old, _) in state["dirty"].items() if old != MISSING]
+                if state
+                else []
+            )
+            if state and state["tree"] == self._commit.tree and not edits:
+                found = self._run(own, name, is_exact=not state["dirty"] or self._judge.ci)
+                if found.covered or not state["dirty"] or self._judge.ci:
+                    return found
+        if self._copy is None:
+            say(f"the work tree differs from {self._commit.id[:12]}, so that gets a clean checkout")
+            checkout = _clean_checkout(self._judge.repository, self._commit.id)
+            self._copy = Workspace(self._stack.enter_context(checkout))
+            self._copy.hands_on_stdin = False
+        return self._run(self._copy, name, is_exact=True)
+
+    def _run(self, workspace: Workspace, name: str, is_exact: bool) -> Finding:
+        check = workspace.defined_check(self._commit.policy, name)
+        for fresh in (False, True):
+            try:
+                outcome = verify(workspace, check, Options(fresh, True, self._as_json))
+            except Refusal as refusal:
+                return _unmended(name, str(refusal))
+            attempt = outcome.attempt
+            if attempt and attempt.execution.interrupted:
+                raise _Interrupted(outcome.status)
+            if outcome.status:
+                return _unmended(name, f"it failed with exit status {outcome.status}")
+            found = self._judge.finding(self._commit, name, workspace)
+            found.ran = attempt is not None
+            if found.covered or attempt:
+                break
+        # In CI the run itself is the gate. Elsewhere it is one only where no receipt can exist.
+        unrecorded = (
+            attempt and not attempt.kept and not selectors(workspace.env, check.rules["env"])
+        )
+        if not found.covered and is_exact and (self._judge.ci or unrecorded):
+            found.covered, found.why = True, "passed just now, but earned no receipt"
+        return found
+
+
+def _unmended(name: str, why: str) -> Finding:
+    found = Finding(name, why)
+    found.ran, found.mend = True, f"git click verify {name}"
+    return found
+
+
+@contextmanager
+def _clean_checkout(repository: Repository, commit: str) -> Iterator[Repository]:
+    with TemporaryDirectory(prefix="git-click-checkout-", ignore_cleanup_errors=True) as parent:
+        folder = os.path.join(os.path.realpath(parent), os.path.basename(repository.root) or "tree")
+        # Node looks for packages upward, so one level up they are found and never written to.
+        if repository.root and os.path.isdir(modules := repository.absolute("node_modules")):
+            os.symlink(modules, os.path.join(parent, "node_modules"), target_is_directory=True)
+        whole = ("-c", "core.sparseCheckout=false")
+        repository.git(*_NO_HOOKS, *whole, "worktree", "add", "--quiet", "--detach", folder, commit)
+        try:
+            checkout = open_checkout(folder)
+            if os.path.exists(checkout.absolute(".gitmodules")):
+                checkout.git(*_NO_HOOKS, "submodule", "--quiet", "update", "--init", "--recursive")
+            yield checkout
+        finally:
+            repository.try_git("worktree", "remove", "--force", "--force", folder)

@@ -1,0 +1,237 @@
+"""Judging commits: is each required check covered, and if not, what mends it?"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from clickgit.committed import policy_at
+from clickgit.console import say
+from clickgit.errors import Refusal, describe
+from clickgit.receipts.commit import Commit, definition_digest
+from clickgit.receipts.model import PAYLOAD_TYPE, VERSION, Receipt, parse_receipt
+from clickgit.receipts.notes import ReceiptNotes
+from clickgit.receipts.signing import UNSIGNED, Signer, assess
+from clickgit.repository import Repository
+from clickgit.store.manifest import parse_line
+from clickgit.store.state import State
+from clickgit.workspace import Workspace
+from clickgit_policy.demands import unmet_demand
+
+MOST_COMMITS = 1_000
+# Each may need a signature verified, and a remote decides how many there are.
+_MOST_CANDIDATES = 32
+
+
+def in_ci() -> bool:
+    return os.environ.get("CI", "").lower() not in ("", "0", "false")
+
+
+class Finding:
+    def __init__(
+        self, name: str, why: str, receipt: Receipt | None = None, assurance: str = ""
+    ) -> None:
+        self.name = name
+        self.why = why
+        self.receipt = receipt
+        self.assurance = assurance
+        self.covered = receipt is not None
+        self.ran = False
+        self.mend = ""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "covered": self.covered,
+            "ran": self.ran,
+            "why": self.why,
+            "assurance": self.assurance or None,
+            "mend": None if self.covered else self.mend,
+            "receipt": self.receipt and self.receipt.model_dump(),
+        }
+
+
+class Judge:
+    def __init__(self, repository: Repository, base: str | None = None, ci: bool = False) -> None:
+        self.repository = repository
+        self.state = State(repository)
+        self.ci = ci
+        self.signer = Signer(repository)
+        self.workspace = Workspace(repository) if repository.root else None
+        if self.workspace:
+            self.workspace.hands_on_stdin = False
+            self.workspace.evidence.fold()
+        self.notes = ReceiptNotes(repository, self.state)
+        self.base = self._commit_id(base) if base else None
+        self._additions: dict[str, set[bytes]] = {}
+
+    def _commit_id(self, revision: str) -> str:
+        if oid := self.repository.resolve(revision + "^{commit}"):
+            return oid
+        raise Refusal(f"{revision!r} is not a commit here.", "Fetch it, or correct the name.")
+
+    def commits(self, revisions: list[str]) -> list[Commit]:
+        """One commit for each plain name; every commit of a range."""
+        walks = any(
+            ".." in each or each.startswith("^") or each.endswith("^!") for each in revisions
+        )
+        limit = (f"--max-count={MOST_COMMITS + 1}",) if walks else ("--no-walk=unsorted",)
+        names = revisions if walks else [self._commit_id(each) for each in revisions]
+        done = self.repository.try_git(
+            "rev-list", *limit, "--format=%H %T", "--end-of-options", *names, "--"
+        )
+        if done.returncode:
+            raise Refusal(
+                f"{' '.join(revisions)!r} is not a range here.", "Fetch it, or correct it."
+            )
+        rows = [row.split() for row in done.stdout.decode().splitlines()[1::2]]
+        if len(rows) > MOST_COMMITS:
+            raise Refusal(f"That is more than {MOST_COMMITS:,} commits.", "Give a shorter range.")
+        return [self._commit(oid, tree) for oid, tree in rows]
+
+    def _commit(self, oid: str, tree: str) -> Commit:
+        policy = policy_at(self.repository, self.state, self.base or oid)
+        for problem in policy["problems"].values():
+            raise Refusal(f"In {(self.base or oid)[:12]}, {problem}")
+        if self.base:
+            # A check that the commit adds can only ask for more.
+            own = policy_at(self.repository, self.state, oid)["checks"]
+            policy["checks"] |= {n: it for n, it in own.items() if n not in policy["checks"]}
+        return Commit(self.repository, oid, tree, policy)
+
+    def findings(self, commit: Commit) -> list[Finding]:
+        required = (name for name, it in commit.policy["checks"].items() if it["required"])
+        return [self.finding(commit, name) for name in required]
+
+    def finding(self, commit: Commit, name: str, holder: Workspace | None = None) -> Finding:
+        """`holder` is the work tree whose baselines may speak, if not the caller's own."""
+        best = Finding(name, "")
+        for receipt in self._stored(commit, name):
+            found = self._weigh(commit, receipt, first_hand=False)
+            if found.covered:
+                best = found
+                break
+            best.why = best.why or found.why
+        holder = holder or self.workspace
+        improvable = best.receipt is None or best.receipt.tree != commit.tree
+        if holder and (improvable or (best.assurance == UNSIGNED and self.signer.is_wanted)):
+            own = self._issue(holder, commit, name)
+            best = own if own.covered or (own.why and not best.covered) else best
+        if best.receipt and best.receipt.tree == commit.tree:
+            self._attach(commit, best.receipt)
+        best.why = best.why or "no receipt covers this tree"
+        best.mend = f"git click check --run {commit.id[:12]}" + (
+            f" --base {self.base[:12]}" if self.base else ""
+        )
+        return best
+
+    def _stored(self, commit: Commit, name: str) -> Iterator[Receipt]:
+        yield from self._receipts_on([commit.id, *self.notes.commits_with(commit.tree)], name)
+        if core := commit.core(commit.rules(name)):
+            yield from self._receipts_on(self.notes.commits_with(core), name)
+
+    def _receipts_on(self, commits: list[str], name: str) -> list[Receipt]:
+        found = {}
+        for oid in dict.fromkeys(commits):
+            for line in self.notes.lines(oid):
+                entry = parse_line(line)
+                if entry and (entry["v"] != VERSION or entry.get("kind") == "revocation"):
+                    continue
+                if (receipt := parse_receipt(line)) is None:
+                    self.notes.skipped.add(
+                        f"skipped a malformed line in the receipt note on {oid[:12]}"
+                    )
+                elif receipt.check == name:
+                    found[line] = receipt
+        ranked = sorted(found.values(), key=lambda it: (it.signature is None, -it.lineage.ran_at))
+        return ranked[:_MOST_CANDIDATES]
+
+    def _weigh(self, commit: Commit, receipt: Receipt, first_hand: bool) -> Finding:
+        name, demands = receipt.check, commit.policy["receipts"]
+        rules, same_tree = commit.rules(name), receipt.tree == commit.tree
+        if not receipt.is_intact:
+            return Finding(name, "its receipt was edited: the digest does not match")
+        if not same_tree and not (
+            receipt.core and rules["reuse"] and receipt.core == commit.core(rules)
+        ):
+            return Finding(name, "its receipt is for another tree")
+        if receipt.definition != definition_digest(rules):
+            where = "the base's" if self.base else "this commit's"
+            return Finding(name, f"its receipt is for another definition of the check than {where}")
+        if self.notes.is_revoked(receipt.lineage.baseline):
+            return Finding(name, "its pass was revoked by a later failure")
+        assurance = assess(receipt.signature, PAYLOAD_TYPE, receipt.payload, demands["signers"])
+        if assurance.forged:
+            return Finding(name, f"its receipt is refused: {assurance.text}")
+        if self.ci and not first_hand and not self.base:
+            return Finding(name, "in CI a receipt counts only under the policy of --base")
+        unmet = unmet_demand(
+            demands,
+            signed=bool(assurance.signer) or (self.ci and first_hand),
+            ci=self.ci,
+            platform=receipt.platform,
+            age=time.time() - receipt.lineage.ran_at,
+            reused=receipt.lineage.mode == "reused" or not same_tree,
+            sharded=receipt.shards is not None,
+            warm=receipt.lineage.warm,
+        )
+        if unmet:
+            return Finding(name, f"{unmet}; its receipt is {assurance.text}")
+        how = {"executed": "passed on this tree", "reused": f"reused ({receipt.lineage.authority})"}
+        why = (
+            how[receipt.lineage.mode]
+            if same_tree
+            else "passed on a tree that differs only in safe paths"
+        )
+        return Finding(name, f"{why}, {receipt.platform}", receipt, assurance.text)
+
+    def _issue(self, holder: Workspace, commit: Commit, name: str) -> Finding:
+        from clickgit.receipts.issue import Issuer
+
+        issuer, refused = (
+            Issuer(holder, Commit(holder.repository, commit.id, commit.tree, commit.policy), name),
+            "",
+        )
+        for receipt in issuer.receipts(same_environment=self.ci):
+            found = self._weigh(commit, self._signed(receipt), first_hand=True)
+            if found.covered:
+                return found
+            refused = refused or found.why
+            if found.why.startswith("policy demands a signature"):
+                break  # another receipt would mean another passphrase, to the same end
+        return Finding(name, refused or issuer.objection)
+
+    def _signed(self, receipt: Receipt) -> Receipt:
+        if not self.signer.is_wanted:
+            return receipt
+        try:
+            signature = self.signer.sign(PAYLOAD_TYPE, receipt.payload)
+        except Refusal as refusal:
+            say(f"the receipt stays unsigned. {refusal}")
+            self.signer.is_wanted = False
+            return receipt
+        return receipt.model_copy(update={"signature": signature})
+
+    def _attach(self, commit: Commit, receipt: Receipt) -> None:
+        """Put it on this commit too, as a note travels only with the commit that it is on."""
+        if receipt.line in self.notes.lines(commit.id):
+            return
+        own = policy_at(self.repository, self.state, commit.id) if self.base else commit.policy
+        as_committed = Commit(self.repository, commit.id, commit.tree, own)
+        if receipt.check in own["checks"] and receipt.definition == definition_digest(
+            as_committed.rules(receipt.check)
+        ):
+            self._additions.setdefault(commit.id, set()).add(receipt.line)
+
+    def save(self) -> None:
+        """Store the receipts that were issued, and report the notes that were skipped."""
+        try:
+            self.notes.add(self._additions)
+        except Exception as error:  # as when .git is read-only; they can be issued again
+            say(f"the receipts could not be stored: {describe(error)}")
+        self._additions = {}
+        for message in sorted(self.notes.skipped)[:10]:
+            say(message)
+        self.notes.skipped.clear()

@@ -1,0 +1,206 @@
+"""Issuing a receipt for a commit, by requalifying a baseline that this clone holds."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+from typing import Literal
+
+from clickgit import explain
+from clickgit.baseline import Baseline, Damaged
+from clickgit.check import PLATFORM, Check
+from clickgit.committed import policy_at
+from clickgit.console import some
+from clickgit.decision import input_changes, unignored, variable_changes
+from clickgit.receipts.commit import Commit, definition_digest
+from clickgit.receipts.model import Executable, Lineage, Receipt
+from clickgit.receipts.notes import ReceiptNotes
+from clickgit.receipts.provenance import foreign_code
+from clickgit.receipts.reach import Reach
+from clickgit.snapshot import DECLARED, Change, Snapshot
+from clickgit.store.manifest import canonical
+from clickgit.workspace import Workspace
+from clickgit.worktree import MISSING, has_tree, net_changes, without_staging
+from clickgit_observers import inputs
+from clickgit_observers.bytecode import source_of
+from clickgit_policy.compiled import is_literal
+from clickgit_policy.fit import matcher, safety_test
+
+Authority = Literal["observed", "policy", "same-tree"]
+
+# These belong to whoever asks, and a hook or a Git client has other ones than the shell had.
+_CALLERS = (inputs.PROGRAM, inputs.STDIN, inputs.PORT, inputs.OUTPUT, inputs.WRITABLE)
+
+
+class Unqualified(Exception):
+    """Why a baseline does not speak for a commit."""
+
+
+class Issuer:
+    def __init__(self, workspace: Workspace, commit: Commit, name: str) -> None:
+        self._workspace, self._commit, self._repository = workspace, commit, workspace.repository
+        self._check = workspace.defined_check(commit.policy, name)
+        self._now = Snapshot(workspace, self._check)
+        self.objection = ""  # to the newest baseline, if none qualifies
+
+    def receipts(
+        self, same_environment: bool = False, most: int | None = None
+    ) -> Iterator[Receipt]:
+        """A receipt for each baseline that qualifies, the newest first."""
+        evidence = self._workspace.evidence
+        baselines = evidence.baselines(evidence.entries(self._check.id))
+        for baseline in baselines[:most]:
+            try:
+                if not (same_environment and variable_changes(baseline, self._now)):
+                    yield self._requalify(baseline)
+            except Unqualified as why:
+                self.objection = self.objection or f"its last pass does not count: {why}"
+            except Damaged:
+                continue
+
+    def _requalify(self, baseline: Baseline) -> Receipt:
+        facts, rules, commit = baseline.facts, self._check.rules, self._commit
+        if facts["definition"] != rules["digest"] or facts["tree"] is None:
+            raise Unqualified("it ran under another definition")
+        if facts["selectors"]:
+            raise Unqualified(f"${facts['selectors'][0]} was set, and can change what runs")
+        states, differing = baseline.all_inputs(), self._differences(baseline)
+        reach = Reach(states, commit)
+        outside = unignored(facts["connections"], rules["ignore_services"])
+        complete = bool(facts["observer"]) and not facts["gaps"] and not outside
+        authority = self._authority(baseline, differing, reach, complete)
+        ignored = self._ignored_inputs(reach)
+        self._require_rest_unchanged(baseline)
+        read = [path for kind, path, _ in states if kind == inputs.READ]
+        for path in ignored:
+            if path.endswith(".pyc") and "__pycache__/" in path and self._is_own_bytecode(path):
+                raise Unqualified(f"it ran {path}, which is older than its source; delete that")
+        if why := foreign_code(read, commit):
+            raise Unqualified(why)
+        key, same = self._workspace.key, all(after == MISSING for _, after in differing.values())
+        return Receipt(
+            v=1,
+            kind="receipt",
+            time=int(time.time()),
+            check=self._check.name,
+            tree=commit.tree,
+            core=commit.core(rules) if not outside or _allows_connections(self._now) else None,
+            definition=definition_digest(rules),
+            platform=PLATFORM,
+            executable=Executable(
+                name=os.path.basename(rules["run"][0])[:256],
+                digest=key.digest("executable", facts["executable"]),
+            ),
+            environment=key.digest_bytes("environment", canonical(facts["variables"])),
+            lineage=Lineage(
+                mode="executed" if same else "reused",
+                authority=authority,
+                baseline=baseline.id,
+                ran_at=int(baseline.time),
+                observation="complete"
+                if complete
+                else "incomplete"
+                if facts["observer"]
+                else "none",
+                warm=facts["warm"],
+                ignored_inputs=len(ignored),
+            ),
+        ).with_digest()
+
+    def _differences(self, baseline: Baseline) -> dict[str, list[str]]:
+        """How the commit differs from the work tree that the pass ran in."""
+        before = baseline.facts["tree"]
+        assert before is not None
+        if before["tree"] != self._commit.tree and not has_tree(self._repository, before["tree"]):
+            raise Unqualified("the commit that it ran on is gone")
+        dirty = {path: [old, without_staging(new)] for path, (old, new) in before["dirty"].items()}
+        return net_changes(
+            self._repository,
+            {"tree": before["tree"], "dirty": dirty},
+            {"tree": self._commit.tree, "dirty": {}},
+        )
+
+    def _authority(
+        self, baseline: Baseline, differing: dict[str, list[str]], reach: Reach, complete: bool
+    ) -> Authority:
+        facts, rules = baseline.facts, self._check.rules
+        if not differing:
+            return "observed" if complete else "same-tree"
+        narrowed = not rules["ignore_services"]
+        declared = [p for p in rules["dependencies"] if not narrowed or is_literal(p[0])]
+        is_declared = matcher([*declared, *rules["inputs"]])
+        reached = [
+            path
+            for path, states in differing.items()
+            if reach.is_reached(path, *states) or is_declared(path) or is_declared(path + "/")
+        ]
+        if complete and not reached and rules["reuse"]:
+            return "observed"
+        safe, is_safe = rules["safe_changes"], safety_test(rules)
+        usable = safe is not None and safe["digest"] == facts["policy"] and rules["reuse"]
+        if not complete and facts["connections"] and not _allows_connections(self._now):
+            usable = False
+        read = {self._repository.relative(path) for path in facts["read_before"]}
+        read |= reach.read
+        unsafe = [path for path in differing if not (usable and is_safe(path)) or path in read]
+        if not unsafe:
+            return "policy"
+        culprits = [path for path in unsafe if path in reached] or unsafe
+        if missing := [path for path in culprits if differing[path][1] == MISSING]:
+            raise Unqualified(f"it ran with {some(missing)}, which the commit lacks")
+        if absent := [path for path in culprits if differing[path][0] == MISSING]:
+            raise Unqualified(f"it ran without {some(absent)}")
+        raise Unqualified(f"it ran with other content in {some(culprits)}")
+
+    def _ignored_inputs(self, reach: Reach) -> list[str]:
+        paths = [path for path in reach.uncommitted() if reach.needed(path)]
+        ignored = self._ignored(paths)
+        for path in paths:
+            # Files are in the diff. Git says nothing of a folder that holds none.
+            if path not in ignored and any(
+                s.startswith("folder") for s in reach.seen[path].values()
+            ):
+                raise Unqualified(f"it ran with the folder {path}, which the commit lacks")
+        return [path for path in paths if path in ignored and inputs.READ in reach.seen[path]]
+
+    def _ignored(self, paths: list[str]) -> set[str]:
+        feed = os.fsencode("".join(f"./{path}\0./{path}/\0" for path in paths))
+        done = self._repository.try_git("check-ignore", "--no-index", "-z", "--stdin", feed=feed)
+        return {path[2:].rstrip("/") for path in os.fsdecode(done.stdout).split("\0")}
+
+    def _is_own_bytecode(self, path: str) -> bool:
+        return source_of("/" + path)[1:] in self._commit.entries
+
+    def _require_rest_unchanged(self, baseline: Baseline) -> None:
+        """Git has spoken for its own files. Every other input must still be as it was."""
+        inside: dict[str, Change] = {}
+        for change in input_changes(baseline, self._now):
+            path = self._repository.relative(change.subject)
+            if change.kind in _CALLERS or (change.kind == DECLARED and not change.subject):
+                continue
+            if path == change.subject or path.split("/")[0] == ".git":
+                raise self._changed_since(change)
+            if path not in self._commit.entries and not self._commit.in_submodule(path):
+                inside[path] = change
+        if ignored := inside and self._ignored(list(inside)) & inside.keys():
+            raise self._changed_since(inside[min(ignored)])
+
+    def _changed_since(self, change: Change) -> Unqualified:
+        return Unqualified(f"{explain.subject(change, self._repository)} {explain.manner(change)}")
+
+
+def _allows_connections(now: Snapshot) -> bool:
+    safe = now.check.rules["safe_changes"]
+    return bool(safe and safe["allow_connections"])
+
+
+def issue_for_head(workspace: Workspace, check: Check) -> None:
+    """Note a pass on HEAD, if it qualifies. Signing may prompt, so it waits for `check`."""
+    repository, state = workspace.repository, workspace.state
+    policy = policy_at(repository, state, workspace.commit)
+    if check.name in policy["checks"] and state.writable == state.home:
+        tree = repository.git_text("rev-parse", workspace.commit + "^{tree}")
+        issuer = Issuer(workspace, Commit(repository, workspace.commit, tree, policy), check.name)
+        if receipt := next(issuer.receipts(most=1), None):
+            ReceiptNotes(repository, state).add({workspace.commit: {receipt.line}})

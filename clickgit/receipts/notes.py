@@ -1,0 +1,129 @@
+"""Receipts in Git notes, and an index from trees to the commits whose notes speak of them."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from clickgit.repository import Repository
+from clickgit.store.manifest import canonical, parse_line
+from clickgit.store.objects import Unreadable, open_objects
+from clickgit.store.shelf import Shelf, read_shelves, update_shelves
+from clickgit.store.state import State
+
+RECEIPTS = "refs/notes/click/receipts"
+LARGEST_NOTE = 1 << 20
+LARGEST_LINE = 32 << 10
+LIFETIME = 90 * 86_400
+KEPT_ALIKE = 4
+_KEY_LENGTH = 16
+
+Entry = dict[str, Any]
+
+
+def baseline_of(entry: Entry) -> str:
+    lineage = entry.get("lineage")
+    return str(lineage.get("baseline") if isinstance(lineage, dict) else entry.get("revokes"))
+
+
+def unexpired(lines: Iterable[bytes]) -> set[bytes]:
+    """The rule that every peer applies to a note, so that merging cannot grow it for ever."""
+    entries = [(line, entry) for line in sorted(lines) if (entry := parse_line(line))]
+    revoked = {baseline_of(entry) for _, entry in entries if entry.get("kind") == "revocation"}
+    now, kept = time.time(), set()
+    alike: Counter[str] = Counter()
+    for line, entry in sorted(entries, key=lambda pair: -pair[1]["time"]):
+        is_receipt = entry.get("kind") == "receipt"
+        if now - entry["time"] > LIFETIME * (1 if is_receipt else 2) or len(line) > LARGEST_LINE:
+            continue
+        if is_receipt:
+            sort = str([entry.get(name) for name in ("v", "check", "definition", "platform")])
+            sort += str(entry.get("signature") is None)
+            if baseline_of(entry) in revoked or alike[sort] >= KEPT_ALIKE:
+                continue
+            alike[sort] += 1
+        kept.add(line)
+    return kept
+
+
+class ReceiptNotes:
+    def __init__(self, repository: Repository, state: State) -> None:
+        self._repository, self._state = repository, state
+        self.objects = open_objects(repository)
+        self.skipped: set[str] = set()  # what could not be read, and why
+        self._shelf: Shelf | None = None
+        self._index: dict[str, tuple[str, str]] | None = None
+
+    @property
+    def shelf(self) -> Shelf:
+        if self._shelf is None:
+            (self._shelf,) = read_shelves(self._repository, self.objects, RECEIPTS)
+        return self._shelf
+
+    def lines(self, commit: str, shelf: Shelf | None = None) -> set[bytes]:
+        try:
+            return (shelf or self.shelf).lines(commit, LARGEST_NOTE)
+        except Unreadable as error:
+            self.skipped.add(f"skipped the receipt note on {commit[:12]}. {error}")
+            return set()
+
+    def commits_with(self, key: str) -> list[str]:
+        """The commits whose notes name this tree, core digest or baseline."""
+        if self._index is None:
+            self._index = self._refreshed_index()
+        wanted = f" {key[:_KEY_LENGTH]}"
+        buckets = (rows for _, rows in self._index.values() if wanted in rows)
+        return [row.split()[0] for rows in buckets for row in rows.splitlines() if wanted in row]
+
+    def _refreshed_index(self) -> dict[str, tuple[str, str]]:
+        old, new = self._state.recall("receipts") or {}, {}
+        for prefix, stamp in self.shelf.stamps().items():
+            if old.get(prefix, [None])[0] == stamp:
+                new[prefix] = old[prefix]
+            else:
+                new[prefix] = stamp, "\n".join(map(self._index_row, self.shelf.bucket(prefix)))
+        if new != old:
+            self._state.remember("receipts", new)
+        return new
+
+    def _index_row(self, commit: str) -> str:
+        entries = filter(None, map(parse_line, self.lines(commit)))
+        keys = {str(key) for e in entries for key in (e.get("tree"), e.get("core"), baseline_of(e))}
+        return " ".join([commit, *(key[:_KEY_LENGTH] for key in keys if key.isalnum())])
+
+    def is_revoked(self, baseline: str) -> bool:
+        lines = (line for commit in self.commits_with(baseline) for line in self.lines(commit))
+        entries = filter(None, map(parse_line, lines))
+        return any(e.get("kind") == "revocation" and baseline_of(e) == baseline for e in entries)
+
+    def update(self, edit: Callable[[Shelf], None]) -> None:
+        with self._state.lock("receipts"):
+            update_shelves(self._repository, self.objects, (RECEIPTS,), edit)
+        self._shelf = self._index = None
+
+    def add(self, additions: dict[str, set[bytes]]) -> None:
+        def edit(shelf: Shelf) -> None:
+            for commit, lines in additions.items():
+                shelf.put_lines(commit, unexpired(self.lines(commit, shelf) | lines))
+
+        if additions:
+            self.update(edit)
+
+    def revoke(self, baselines: list[str]) -> None:
+        """A revocation goes wherever a receipt did, and so reaches the same peers."""
+        additions: dict[str, set[bytes]] = {}
+        for baseline in baselines:
+            entry = {"v": 1, "kind": "revocation", "time": int(time.time()), "revokes": baseline}
+            for commit in self.commits_with(baseline):
+                additions.setdefault(commit, set()).add(canonical(entry))
+        self.add(additions)
+
+    def expire(self) -> None:
+        def edit(shelf: Shelf) -> None:
+            for commit in shelf.names():
+                if (lines := self.lines(commit, shelf)) != (kept := unexpired(lines)):
+                    shelf.put_lines(commit, kept)
+
+        self.update(edit)

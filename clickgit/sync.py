@@ -1,0 +1,141 @@
+"""Exchanging evidence with a remote: fetch, merge as sets, push, and again after a lost race."""
+
+from __future__ import annotations
+
+import os
+import random
+import time
+from collections.abc import Callable
+
+from clickgit.console import say
+from clickgit.errors import GitError
+from clickgit.receipts.coverage import Judge
+from clickgit.receipts.model import VERSION, parse_receipt
+from clickgit.receipts.notes import LARGEST_LINE, RECEIPTS, unexpired
+from clickgit.remote import Remote
+from clickgit.store.evidence import MANIFESTS, NOTES
+from clickgit.store.manifest import parse_line
+from clickgit.store.notes import BaselineNotes, read_entries
+from clickgit.store.objects import FILE, Item, Objects
+from clickgit.store.shelf import Shelf, read_shelves, update_shelves
+
+_ATTEMPTS = 30
+
+
+class Sync:
+    def __init__(self, judge: Judge, remote: Remote) -> None:
+        self._judge, self._remote, self._notes = judge, remote, judge.notes
+        self.received: set[bytes] = set()
+        self.sent: set[bytes] = set()
+
+    def run(self, send: bool = True, before_sending: Callable[[], None] = lambda: None) -> None:
+        try:
+
+            def merge(theirs: Shelf) -> None:
+                self._take_receipts(theirs)
+                if send:
+                    before_sending()
+                    self._give_receipts(theirs)
+
+            self._exchange(self._notes.objects, (RECEIPTS,), merge)
+        finally:
+            self._judge.save()
+        # Baselines are sealed with a key, so they are of use only to those who share it.
+        if os.environ.get("CLICK_KEY") and (workspace := self._judge.workspace):
+            baselines = workspace.evidence.notes()
+            self._exchange(
+                baselines.objects,
+                (MANIFESTS, NOTES),
+                lambda *theirs: self._merge_baselines(baselines, theirs, send),
+            )
+
+    def _exchange(
+        self, objects: Objects, refs: tuple[str, ...], merge: Callable[..., None]
+    ) -> None:
+        for attempt in range(_ATTEMPTS):
+            tips, sent = self._remote.fetch(refs), set(self.sent)
+            theirs = [Shelf(objects, ref, tip) for ref, tip in zip(refs, tips, strict=True)]
+            merge(*theirs)
+            changed = [shelf for shelf in theirs if shelf.changed]
+            commits = {s.ref: s.write((s.commit,) if s.commit else ()) for s in changed}
+            refusal = self._remote.push(commits) if commits else ""
+            if not refusal:
+                return
+            self.sent = sent
+            time.sleep(random.uniform(0, 0.05 * (attempt + 1)))
+            # Servers word a lost race in many ways, so see whether the ref has in fact moved.
+            if attempt and [self._remote.refs().get(ref) for ref in refs] == tips:
+                break
+        raise GitError(f"{self._remote.name} did not take {refs[-1]}: {refusal}.", status=1)
+
+    def _sound_lines(self, theirs: Shelf, commit: str) -> set[bytes]:
+        lines, sound = self._notes.lines(commit, theirs), set()
+        for line in lines:
+            entry = parse_line(line) if len(line) <= LARGEST_LINE else None
+            later = entry and (entry["v"] > VERSION or entry.get("kind") == "revocation")
+            if later or (entry and (receipt := parse_receipt(line)) and receipt.is_intact):
+                sound.add(line)
+        if sound != lines:
+            self._notes.skipped.add(
+                f"skipped malformed or edited receipts on {commit[:12]} from the remote"
+            )
+        return sound
+
+    def _take_receipts(self, theirs: Shelf) -> None:
+        def edit(ours: Shelf) -> None:
+            for commit in theirs.names(unlike=ours):
+                if theirs.get(commit) != ours.get(commit):
+                    old = self._notes.lines(commit, ours)
+                    merged = unexpired(old | self._sound_lines(theirs, commit))
+                    self.received |= merged - old
+                    ours.put_lines(commit, merged)
+
+        self._notes.update(edit)
+
+    def _give_receipts(self, theirs: Shelf) -> None:
+        ours = self._notes.shelf
+        names = {*ours.names(unlike=theirs), *theirs.names(unlike=ours)}
+        differing = [commit for commit in names if ours.get(commit) != theirs.get(commit)]
+        public = self._remote.has(differing)
+        for commit in differing:
+            old, own = self._notes.lines(commit, theirs), self._notes.lines(commit)
+            if commit not in public:
+                # It lacks the commit, but may have the receipt that a revocation is meant for.
+                own = {line for line in own if old and b'"kind":"revocation"' in line}
+            merged = unexpired(self._sound_lines(theirs, commit) | own)
+            if merged - old or (merged != old and len(unexpired(old)) < len(old)):
+                self.sent |= merged - old
+                theirs.put_lines(commit, merged)
+
+    def _merge_baselines(self, notes: BaselineNotes, theirs: tuple[Shelf, ...], send: bool) -> None:
+        def copy(source: tuple[Shelf, ...], target: tuple[Shelf, ...], outward: bool) -> None:
+            present = read_entries(target[1])
+            new = {
+                line: entry
+                for line, (_, entry) in read_entries(source[1]).items()
+                if line not in present and notes.is_own(entry)
+            }
+            if outward:
+                public = self._remote.has([entry["commit"] for entry in new.values()])
+                held = {entry.get("id") for _, entry in present.values() if notes.is_own(entry)}
+                new = {
+                    line: entry
+                    for line, entry in new.items()
+                    if entry["commit"] in public or entry.get("revokes") in held
+                }
+            parts: dict[str, Item] = {}
+            for commit in {entry["commit"] for entry in new.values()}:
+                found = notes.parts_of(source[0], commit)
+                parts |= {name: item for name, item in found.items() if item[0] == FILE}
+            notes.add(target[0], target[1], list(new.values()), parts)
+            (self.sent if outward else self.received).update(
+                new.keys() & read_entries(target[1]).keys()
+            )
+
+        repository, refs = self._judge.repository, (MANIFESTS, NOTES)
+        with self._judge.state.lock("refs"):
+            update_shelves(repository, notes.objects, refs, lambda *ours: copy(theirs, ours, False))
+        if send:
+            if len(os.environ["CLICK_KEY"]) < 32:
+                say("CLICK_KEY is short enough to guess; `openssl rand -hex 32` makes a good one")
+            copy(tuple(read_shelves(repository, notes.objects, *refs)), theirs, True)

@@ -1,0 +1,72 @@
+name: git click
+description: Skip the checks that receipts already cover, run the rest, and publish their receipts.
+
+inputs:
+  base:
+    description: >-
+      The commit or branch whose signers, checks and policy count. By default a pull request's base;
+      on the default branch, the commit before the push; otherwise the default branch.
+    default: ""
+  key:
+    description: A secret that lets jobs share baselines. Give it to protected branches only.
+    default: ""
+  publish:
+    description: "Whether to push the receipts. That needs the permission `contents: write`."
+    default: "true"
+  install:
+    description: Set to false if git click is already on PATH.
+    default: "true"
+
+runs:
+  using: composite
+  steps:
+    - name: Install git click
+      if: inputs.install == 'true'
+      shell: bash
+      run: |
+        # Only its program goes on PATH, so that the checks keep their own Python.
+        python3 -m venv "$RUNNER_TEMP/git-click"
+        "$RUNNER_TEMP/git-click/bin/pip" install --quiet "$GITHUB_ACTION_PATH/../.."
+        mkdir -p "$RUNNER_TEMP/git-click/only"
+        ln -sf ../bin/git-click "$RUNNER_TEMP/git-click/only/git-click"
+        echo "$RUNNER_TEMP/git-click/only" >> "$GITHUB_PATH"
+
+    - name: Fetch the base and the evidence
+      id: fetch
+      shell: bash
+      env:
+        CLICK_KEY: ${{ inputs.key }}
+        ASKED: ${{ inputs.base }}
+        PULL_REQUEST_BASE: ${{ github.event.pull_request.base.sha }}
+        MERGE_QUEUE_BASE: ${{ github.event.merge_group.base_sha }}
+        BEFORE: ${{ github.event.before }}
+        DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
+      run: |
+        base="${ASKED:-${PULL_REQUEST_BASE:-$MERGE_QUEUE_BASE}}"
+        if [ -z "$base" ] && [ "$GITHUB_REF" = "refs/heads/$DEFAULT_BRANCH" ]; then
+          base="$BEFORE"
+        elif [ -z "$base" ]; then
+          base="refs/heads/$DEFAULT_BRANCH"
+        fi
+        # A first push or a scheduled run has no base. Then no receipt counts, and everything runs.
+        if [ -n "${base//0/}" ]; then
+          depth=()
+          if [ "$(git rev-parse --is-shallow-repository)" = true ]; then depth=(--depth=1); fi
+          git fetch --quiet --no-tags "${depth[@]}" -- origin "$base"
+          echo "base=$(git rev-parse 'FETCH_HEAD^{commit}')" >> "$GITHUB_OUTPUT"
+        fi
+        git click sync --fetch-only origin || echo "::warning::The evidence could not be fetched."
+
+    - name: Run what is not covered
+      shell: bash
+      env:
+        CLICK_KEY: ${{ inputs.key }}
+        CLICK_BASE: ${{ steps.fetch.outputs.base }}
+      run: git click check --ci --run --base "$CLICK_BASE" --summary "$GITHUB_STEP_SUMMARY"
+
+    - name: Publish the receipts
+      if: ${{ !cancelled() && inputs.publish == 'true' }}
+      shell: bash
+      env:
+        CLICK_KEY: ${{ inputs.key }}
+      run: git click sync origin || echo "::warning::The receipts could not be published."

@@ -1,0 +1,49 @@
+"""What /proc says about a process: which program it is, and whether the run started it."""
+
+from __future__ import annotations
+
+import os
+
+from clickgit_observers.trace import PREPARING
+
+# These come to the same end whatever was at their destination, given one of the first options
+# and none of the second. Short options are letters, long ones follow after spaces.
+_INDIFFERENT = {
+    "mkdir": ("p --parents", ""),
+    "rm": ("f --force", ""),
+    "ln": ("f --force", ""),
+    "cp": (None, "rRaniub --recursive --archive --no-clobber --interactive --update --backup"),
+    "mv": (None, "niub --no-clobber --interactive --update --backup"),
+    "install": (None, "b --backup"),
+    "touch": (None, "c --no-create"),
+}
+_START_TIME = 19
+
+
+def program(thread: int) -> str:
+    name = os.readlink(f"/proc/{thread}/exe").rpartition("/")[2]
+    if name not in _INDIFFERENT:
+        return name
+    with open(f"/proc/{thread}/cmdline", "rb") as line:
+        words = os.fsdecode(line.read()).split("\0")[1:]
+    needed, barred = _INDIFFERENT[name]
+    indifferent = (needed is None or _has_option(words, needed)) and not _has_option(words, barred)
+    return PREPARING if indifferent else name
+
+
+def _has_option(words: list[str], options: str) -> bool:
+    letters, *long = options.split(" ")
+    return any(
+        word.partition("=")[0] in long if word.startswith("--") else set(word) & set(letters)
+        for word in words
+        if word.startswith("-")
+    )
+
+
+def predates_the_run(process: int) -> bool:
+    return _start_time(process) < _start_time(os.getpid())
+
+
+def _start_time(process: int) -> int:
+    with open(f"/proc/{process}/stat", "rb") as status:
+        return int(status.read().rpartition(b")")[2].split()[_START_TIME])

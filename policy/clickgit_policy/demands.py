@@ -1,0 +1,40 @@
+"""What policy demands of a receipt."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from clickgit_policy.compiled import Demands
+
+_DAY = 86_400
+
+
+def unmet_demand(
+    demands: Demands,
+    *,
+    signed: bool,
+    ci: bool,
+    platform: str,
+    age: float,
+    reused: bool,
+    sharded: bool,
+    warm: bool,
+) -> str:
+    """The first demand that a receipt does not meet; nothing if it meets them all."""
+    platforms, days = demands["platforms"], demands["max_age_days"]
+    wrong_platform = platforms and not {platform, platform.partition("-")[0]} & set(platforms)
+    unmet = {
+        f"policy demands a run on {' or '.join(platforms)}, not {platform}": wrong_platform,
+        # A date in the future would otherwise never grow old.
+        f"policy demands a run of the last {days or 0:g} days": days
+        and not -600 < age < days * _DAY,
+        "policy demands a run on this very tree": reused and not demands["allow_reused"],
+        "policy demands a run that was not sharded": sharded and not demands["allow_sharded"],
+        "policy demands a run with no earlier build output": warm and not demands["allow_warm"],
+        "policy demands a signature by an allowed signer": demands["require_signature"]
+        and not signed,
+        "CI takes only a signature by an allowed signer": (
+            ci and not signed and not demands["allow_unsigned_in_ci"]
+        ),
+    }
+    return next((demand for demand, is_unmet in unmet.items() if is_unmet), "")

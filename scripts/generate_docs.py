@@ -1,0 +1,74 @@
+"""Writes the docs that come from the code: the schemas, the command reference and the man page."""
+
+import json
+import re
+from pathlib import Path
+
+from typer.main import get_command
+
+from clickgit.cli.app import app
+from clickgit.environment import NOISE, SELECTORS
+from clickgit_policy.load import schemas
+
+DOCS = Path(__file__).parents[1] / "docs"
+PROGRAM = get_command(app)
+
+
+def commands(group=PROGRAM, prefix="git click"):
+    """Each command's usage, description, and (option, help) rows."""
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{prefix} {name}")
+            continue
+        context = command.context_class(command, info_name=name)
+        usage = " ".join([prefix, name, *command.collect_usage_pieces(context)])
+        rows = [row for each in command.params if (row := each.get_help_record(context))]
+        paragraphs = [" ".join(text.split()) for text in command.help.split("\n\n")]
+        yield f"{prefix} {name}", usage, paragraphs, rows
+
+
+def reference():
+    lines = ["# Commands", "", "Written by `scripts/generate_docs.py`.", ""]
+    for name, usage, paragraphs, rows in commands():
+        lines += [f"## {name}", "", "```", usage, "```", "", "\n\n".join(paragraphs), ""]
+        lines += [f"- `{option}`: {' '.join(text.split())}" for option, text in rows] + [""]
+    return "\n".join(lines)
+
+
+def man_page():
+    def roff(text):
+        return "\\&" + text.replace("\\", "\\e").replace("-", "\\-")
+
+    lines = [".TH GIT-CLICK 1", ".SH NAME", "git-click \\- " + PROGRAM.help, ".SH COMMANDS"]
+    for _, usage, paragraphs, rows in commands():
+        lines += [f'.SS "{roff(usage)}"', "\n.PP\n".join(map(roff, paragraphs))]
+        lines += [f'.TP\n.B "{roff(option)}"\n{roff(text)}' for option, text in rows]
+    return "\n".join(lines) + "\n"
+
+
+def with_list(page, name, rows):
+    """The page, with what stands between the list's two markers written anew."""
+    marker = f"<!-- {name} -->"
+    text = "\n".join([marker, *rows, marker])
+    return re.sub(f"{marker}.*{marker}", lambda _: text, (DOCS / page).read_text(), flags=re.S)
+
+
+def pages():
+    def names(text):
+        return ", ".join(f"`{name}`" for name in text.split())
+
+    noise = [f"- {group}: {names(text)}" for group, text in NOISE.items()]
+    found = {
+        "commands.md": reference(),
+        "git-click.1": man_page(),
+        "reuse.md": with_list("reuse.md", "noise", noise),
+        "receipts.md": with_list("receipts.md", "selectors", [names(SELECTORS)]),
+    }
+    for path, schema in schemas().items():
+        found[f"schemas/{Path(path).stem}.schema.json"] = json.dumps(schema, indent=2) + "\n"
+    return found
+
+
+if __name__ == "__main__":
+    for name, text in pages().items():
+        (DOCS / name).write_text(text)
