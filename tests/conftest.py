@@ -1,3 +1,4 @@
+import os
 import sys
 
 import pytest
@@ -39,3 +40,10 @@ def observed(request, repo):
 def unobserved(repo):
     repo.env["CLICK_OBSERVER"] = "off"
     return repo
+
+
+@pytest.fixture
+def index_access():
+    """What pip needs of this machine's environment in order to reach its package index."""
+    wanted = ("PIP_", "SSL_", "REQUESTS_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+    return {name: value for name, value in os.environ.items() if name.upper().startswith(wanted)}

@@ -56,7 +56,7 @@ class Repo:
         self.room.groups.append(process.pid)
         return process
 
-    def run(self, *argv, exits=0, feed=None, timeout=300, **options):
+    def run(self, *argv, exits=0, feed=None, timeout=120, **options):
         """Run a program to its end. `exits=None` accepts any status."""
         if feed is not None:
             options["stdin"] = subprocess.PIPE
@@ -139,7 +139,7 @@ class Check:
 
     def runs(self, *flags, saying="", **options):
         assert self.verify(*flags, **options), f"it was reused: {self.last.stderr}"
-        assert saying in self.last.stderr, self.last.stderr
+        assert saying in (self.last.stderr or ""), self.last.stderr
         return self
 
     def is_reused(self, *flags, saying="", **options):

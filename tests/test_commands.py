@@ -1,0 +1,151 @@
+"""What the commands say."""
+
+import re
+
+import pytest
+
+from room import Repo
+
+
+def test_why_lists_each_input_and_how_it_changed(repo):
+    repo.click("verify", "--", "sh", "-c", "cat data.txt app.py; ls tests; test ! -e off")
+    commit = repo.git("rev-parse", "--short=7", "HEAD")
+    repo.write({"data.txt": "no", "app.py": None, "off": "", "tests/new": ""})
+    assert repo.click("why", env={"MODE": "x"}).stdout.splitlines()[:6] == [
+        f"sh -c 'cat data.txt app.py; ls tests; test ! -e off': stale since its pass on {commit}:",
+        "  $MODE is now set",
+        "  data.txt changed",
+        "  app.py was removed",
+        "  off was added",
+        "  tests/new was added",
+    ]
+
+
+def test_status_shows_each_state_and_runs_nothing(repo):
+    repo.commit(repo.define(good="true", stale="cat data.txt", bad="false", new="true"))
+    repo.click("verify", "good", "stale", "bad", exits=1)
+    repo.write({"data.txt": "no"})
+    assert repo.click("status").stdout.splitlines() == [
+        "good   current    nothing that it depends on has changed",
+        "stale  stale      data.txt changed",
+        "bad    failed     no pass is recorded yet",
+        "new    never run  no pass is recorded yet",
+    ]
+    assert [check["name"] for check in repo.json("why", "stale")["checks"]] == ["stale"]
+    assert repo.room.count() == 3
+
+
+def test_log_lists_runs_and_gives_their_output(repo):
+    for argv, exits in (
+        (("echo", "one"), 0),
+        (("echo", "one"), 0),
+        (("sh", "-c", "echo two; false"), 1),
+    ):
+        repo.click("verify", "--", *argv, exits=exits)
+    runs = repo.json("log")["runs"]
+    assert [run["result"] for run in runs] == ["failed", "reused", "passed"]
+    assert repo.click("log", runs[2]["id"][:8]).stdout == "one\n"
+    assert repo.click("log", "--output").stdout == "two\n"
+    assert len(repo.click("log", "--", "echo").stdout.splitlines()) == 3
+
+
+def test_names_stay_text_in_a_terminal(repo):
+    name = "[red]a\x1b[2J\nb"
+    repo.write({name: "1"}).click("verify", "--", "cat", name)
+    repo.write({name: "2"})
+    for command in ("status", "why", "log", "doctor"):
+        shown = repo.click(command).stdout
+        assert "[red]a\\x1b[2J\\nb" in shown
+        assert "\x1b" not in shown
+
+
+def test_observer_modes(repo):
+    check = repo.script("cat data.txt")
+    assert repo.json("observer", "status") == {
+        "mode": "auto",
+        "mechanism": "ptrace",
+        "refusal": None,
+    }
+    repo.click("observer", "shadow")
+    check.runs().runs(saying="would have been reused")
+    repo.click("observer", "off")
+    check.runs(saying="the observer is off")
+    repo.click("observer", "authoritative")
+    check.is_reused()
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        (["verify", "--", "no-such-program"], 127, "No program is named 'no-such-program'"),
+        (["verify", "--", "pytest -q"], 127, "sh -c"),
+        (["verify", "--", ""], 127, "No program"),
+        (["verify", "--", "./data.txt"], 126, "execute permission"),
+        (["verify", "--", "./tests"], 126, "execute permission"),
+        (["verify", "--"], 2, "a command after `--`"),
+        (["verify"], 2, "git click init"),
+        (["why", "nothing"], 2, "No check is known as 'nothing'"),
+        (["log", "--output"], 2, "no such run"),
+    ],
+)
+def test_bad_input_gets_one_line_and_a_remedy(repo, words, status, message):
+    (line,) = repo.click(*words, exits=status).stderr.splitlines()
+    assert message in line
+
+
+def test_a_script_with_windows_line_endings_names_the_cause(repo):
+    repo.write({"t": "#!/bin/sh\r\ntrue\r\n"}).sh("chmod +x t")
+    assert "Windows line ending" in repo.click("verify", "--", "./t", exits=127).stderr
+
+
+def test_without_a_repository_or_a_commit_the_command_runs_and_nothing_is_kept(room):
+    outside, unborn = Repo(room.out, room), room.repo()
+    for place, why in ((outside, "not in a Git repository"), (unborn, "no commit yet")):
+        place.script("exit 4").runs(exits=4, saying=why)
+        place.script("true").runs(saying="nothing is kept").runs()
+    assert "git init" in outside.click("status", exits=2).stderr
+    assert unborn.git("for-each-ref") == ""
+
+
+def test_help_and_both_program_names(repo):
+    assert "--fresh" in repo.click("verify", "-h").stdout
+    assert "No such option" in repo.click("verify", "--frsh", "--", "true", exits=2).stderr
+    assert re.fullmatch(r"git click \d+\.\d+\.\d+\n", repo.run("click-gate", "--version").stdout)
+
+
+def test_audit_revokes_a_pass_that_no_longer_holds(repo):
+    repo.commit(
+        repo.define(steady="true", shaky="! grep -qs audit-now /proc/[0-9]*/comm", new="true")
+    )
+    repo.click("verify", "steady", "shaky")
+    repo.sh("cp /bin/sleep $OUT/audit-now")
+    repo.start(str(repo.room.out / "audit-now"), "60")
+    rows = repo.json("audit", exits=1)["checks"]
+    assert [(row["result"], row["flaky"]) for row in rows] == [
+        ("agrees", False),
+        ("failed", True),
+        ("skipped", False),
+    ]
+    repo.named("shaky").fails(saying="flaky")
+
+
+def test_doctor_says_why_a_check_never_hits(repo):
+    repo.commit(repo.define(grows="cat n.local; echo x >> n.local", noisy="true"))
+    repo.write({"n.local": ""}).named("grows").runs()
+    for number in range(4):
+        repo.named("noisy").runs(env={"NONCE": str(number)})
+    findings = {found["subject"]: found["detail"] for found in repo.json("doctor")["findings"]}
+    assert findings["observer"] == "ptrace"
+    assert "changed its own input n.local" in findings["grows"]
+    assert "$NONCE changed" in findings["noisy"]
+    assert "ignore_env" in findings["noisy"]
+    repo.commit({".click/config.toml": "[checks.a]\nrun = ['gone']"})
+    assert "No program is named 'gone'" in repo.click("doctor", exits=1).stdout
+
+
+def test_gc_runs_by_itself_when_output_piles_up(repo):
+    for number in range(2):
+        repo.click("verify", "--", "echo", str(number))
+    repo.sh("truncate -s 150M .git/click/output/*")
+    repo.click("verify", "--", "true")
+    assert sum(path.stat().st_size for path in repo.path.glob(".git/click/output/*")) < 200 << 20

@@ -1,0 +1,270 @@
+"""Real pushes to bare remotes on disk: the hook, and `sync`."""
+
+import hashlib
+import json
+import os
+
+import pytest
+
+from room import Repo
+
+GREP = "grep -q ok data.txt"
+RECEIPTS = "refs/notes/click/receipts"
+KEY = {"CLICK_KEY": "0123456789abcdef" * 4}
+
+
+@pytest.fixture
+def remote(repo):
+    repo.commit(repo.define(unit=GREP))
+    repo.sh("git init -q --bare ../remote.git; git remote add origin ../remote.git")
+    repo.git("push", "-qu", "origin", "main")
+    return Repo(repo.room.path / "remote.git", repo.room)
+
+
+def push(repo, *arguments, exits=0):
+    return repo.run("git", "push", "origin", *arguments, exits=exits).stderr
+
+
+def test_the_hook_refuses_an_uncovered_tip_and_sends_the_receipts_of_a_covered_one(repo, remote):
+    repo.click("install", "pre-push")
+    repo.commit({"data.txt": "no\n"})
+    repo.write({"data.txt": "ok, but not committed\n"}).named("unit").runs()
+    assert "unit  not covered" in push(repo, "main", exits=1)
+    repo.commit()
+    push(repo, "--dry-run", "main")
+    assert remote.git("for-each-ref", "refs/notes") == ""
+    assert "unit  covered" in push(repo, "main")
+    remote.click("check", "main")
+    assert repo.room.count() == 1
+    assert repo.git("for-each-ref", "refs/click/incoming") == ""
+
+
+def test_the_hook_judges_every_pushed_ref_and_not_the_work_tree(repo, remote):
+    repo.click("install", "pre-push")
+    for branch, text in (("good", "ok here\n"), ("bad", "no\n")):
+        repo.git("switch", "-qc", branch, "main")
+        repo.commit({"data.txt": text})
+        repo.click("verify", exits=None)
+        repo.git("tag", "-am", branch, f"tag-{branch}")
+    repo.git("switch", "-q", "main")
+    repo.named("unit").runs()
+    for refused in (["bad"], ["good", "bad"], ["tag-bad"], ["+bad:main"]):
+        assert "refused" in push(repo, *refused, exits=1)
+    repo.sh("git tag blob HEAD:data.txt; git notes add -m x bad")
+    for allowed in (
+        ["good", "tag-good"],
+        ["+good:main"],
+        ["+main"],
+        [":good"],
+        ["blob"],
+        ["refs/notes/commits"],
+    ):
+        push(repo, *allowed)
+    assert remote.git("branch", "--format=%(refname:short)") == "main"
+
+
+def test_run_uses_the_work_tree_if_it_is_the_commit_and_else_a_clean_checkout(repo, remote):
+    repo.click("install", "pre-push", "--run")
+    repo.commit({"data.txt": "ok here\n"})
+    assert "clean checkout" not in push(repo, "main")
+    repo.commit({"data.txt": "no\n"})
+    repo.write({"data.txt": "ok, but not committed\n"})
+    assert "clean checkout" in push(repo, "main", exits=1)
+    repo.commit()
+    repo.write({"data.txt": "no, and not committed\n"})
+    assert "clean checkout" in push(repo, "main")
+    remote.click("check", "main")
+    assert len(repo.git("worktree", "list").splitlines()) == 1
+    assert (repo.read("data.txt"), os.listdir(repo.env["TMPDIR"])) == (
+        "no, and not committed\n",
+        [],
+    )
+
+
+def test_run_does_not_let_an_untracked_file_through(repo, remote):
+    repo.click("install", "pre-push", "--run")
+    repo.commit(repo.define(unit="cat forgotten"))
+    assert "failed" in push(repo.write({"forgotten": ""}), "main", exits=1)
+
+
+@pytest.mark.parametrize("dirty", [{}, {"app.py": "dirty"}])
+def test_a_check_run_from_a_linked_worktrees_hook_cannot_harm_the_repository(repo, remote, dirty):
+    repo.click("install", "pre-push", "--run")
+    repo.commit(
+        repo.define(unit="cd $(mktemp -d); git init -q; touch a; git add a; git commit -qm a")
+    )
+    repo.git("worktree", "add", "-qb", "side", "../linked")
+    linked = Repo(repo.room.path / "linked", repo.room).write(dirty)
+    linked.git("remote", "set-url", "origin", str(remote.path))
+    state = "git config -l --local; git rev-parse HEAD; git status --short"
+    before = linked.sh(state).stdout
+    push(linked, "side")
+    assert linked.sh(state).stdout == before
+
+
+SHELL_HOOK = '#!/bin/bash\nset -eu\ncat > "$OUT/told"\n[[ $1 == origin && ! -e $OUT/veto ]]\n'
+PYTHON_HOOK = (
+    "#!/usr/bin/env python\nimport os, sys\nout = os.environ['OUT']\n"
+    "open(out + '/told', 'w').write(sys.stdin.read())\nsys.exit(os.path.exists(out + '/veto'))\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("files", "setup"),
+    [
+        ({".git/hooks/pre-push": SHELL_HOOK}, "chmod +x .git/hooks/pre-push"),
+        ({".git/hooks/pre-push": PYTHON_HOOK}, "chmod +x .git/hooks/pre-push"),
+        ({"h.local": SHELL_HOOK}, "chmod +x h.local; ln -s ../../h.local .git/hooks/pre-push"),
+        (
+            {"build/pre-push": SHELL_HOOK},
+            "chmod +x build/pre-push; git config core.hooksPath build",
+        ),
+    ],
+    ids=["shell", "python", "symlink", "hooksPath"],
+)
+def test_the_hook_lives_with_another_and_uninstall_restores_that(repo, remote, files, setup):
+    repo.write(files).sh(setup)
+    show = 'cd "$(git rev-parse --git-path hooks)"; ls -A; cat pre-push; stat -c %A%N pre-push'
+    before = repo.sh(show).stdout
+    repo.click("install", "pre-push", "--run")
+    repo.click("install", "pre-push", cwd="tests")
+    commit = repo.commit({"data.txt": "ok here\n"})
+    push(repo, "main", exits=1)
+    repo.named("unit").runs()
+    repo.sh("touch $OUT/veto")
+    push(repo, "main", exits=1)
+    repo.sh("rm $OUT/veto")
+    push(repo, "main")
+    assert repo.read("../out/told").split()[:2] == ["refs/heads/main", commit]
+    repo.click("uninstall", "pre-push")
+    assert repo.sh(show).stdout == before
+    assert "not installed" in repo.click("uninstall", "pre-push").stdout
+
+
+def test_the_hook_finds_the_program_without_the_users_path(repo, remote):
+    repo.click("install", "pre-push")
+    repo.commit({"data.txt": "ok here\n"})
+    repo.named("unit").runs()
+    repo.run("git", "push", env={"PATH": "/usr/bin:/bin"})
+    remote.click("check", "main")
+
+
+def test_a_remote_that_refuses_our_refs_does_not_block_the_code(repo, remote):
+    remote.write({"hooks/update": '#!/bin/sh\ncase "$1" in refs/heads/*) ;; *) exit 1;; esac\n'})
+    remote.sh("chmod +x hooks/update")
+    repo.click("install", "pre-push", "--run")
+    commit = repo.commit({"data.txt": "ok here\n"})
+    assert "the push goes on" in push(repo, "main")
+    assert remote.git("rev-parse", "main") == commit
+    assert "hook declined" in repo.click("sync", exits=1).stderr
+
+
+def test_sync_says_what_is_wrong_with_the_remote(repo):
+    assert "no remote" in repo.click("sync", exits=2).stderr
+    assert "Cannot reach" in repo.click("sync", "../gone", exits=2).stderr
+
+
+def test_eight_clones_syncing_at_once_lose_nothing(repo, remote):
+    remote.git("config", "receive.denyNonFastForwards", "true")
+    clones = [repo.clone(remote.path, f"clone{n}") for n in range(8)]
+    for number, clone in enumerate(clones):
+        clone.commit({"data.txt": f"ok {number}\n"})
+        clone.git("push", "-q", "origin", f"HEAD:refs/heads/b{number}")
+        clone.named("unit").runs()
+    syncs = [clone.start("git", "click", "sync") for clone in clones]
+    assert [(sync.communicate()[1], sync.returncode) for sync in syncs] == [("", 0)] * 8
+    assert len(remote.notes("receipts")) == 8
+    repo.named("unit").runs()
+    assert repo.json("sync") == {"remote": "origin", "received": 8, "sent": 1}
+    assert repo.json("sync") == {"remote": "origin", "received": 0, "sent": 0}
+    assert repo.git("rev-list", "--count", RECEIPTS) == "1"
+
+
+def test_sixteen_local_writers_lose_no_receipt(repo):
+    repo.commit(repo.define(**{f"c{n}": "true" for n in range(16)}))
+    writers = [repo.start("git", "click", "verify", f"c{n}") for n in range(16)]
+    assert [writer.wait() for writer in writers] == [0] * 16
+    assert len({receipt["check"] for receipt in repo.notes("receipts")}) == 16
+
+
+@pytest.mark.parametrize("env", [{}, KEY], ids=["receipts", "baselines too"])
+def test_a_revocation_reaches_peers_and_outlasts_their_copies(repo, remote, env):
+    repo.env |= env
+    repo.commit(repo.define(unit="! grep -qs sync-flake /proc/[0-9]*/comm"))
+    push(repo, "main")
+    repo.named("unit").runs()
+    repo.click("sync")
+    peer = repo.clone(remote.path, "peer")
+    peer.env |= env
+    peer.click("sync")
+    peer.click("check")
+    repo.sh("cp /bin/sleep $OUT/sync-flake")
+    trigger = repo.start(str(repo.room.out / "sync-flake"), "60")
+    repo.named("unit").fails("--fresh")
+    trigger.kill()
+    trigger.wait()
+    for clone in (repo, peer, repo):
+        clone.click("sync")
+        clone.click("check", exits=1)
+    assert {entry["kind"] for entry in remote.notes("receipts") + remote.notes()} == {"revocation"}
+
+
+@pytest.mark.parametrize(
+    "text", ['{"v": 1, "time": 1e9}\nnot JSON', "x" * (2 << 20)], ids=["malformed", "huge"]
+)
+def test_a_bad_note_from_the_remote_is_skipped_with_a_message(repo, remote, text):
+    remote.git("notes", "--ref=click/receipts", "add", "-F", "-", "main~", feed=text)
+    repo.named("unit").runs()
+    assert "skipped" in repo.click("sync").stderr
+    assert len(repo.notes("receipts")) == 1
+    remote.click("check", "main")
+
+
+@pytest.mark.parametrize("env", [{}, KEY], ids=["receipts", "baselines too"])
+def test_no_marker_reaches_the_remote(repo, remote, env):
+    repo.env |= env | {"BLAND": "MARK-variable"}
+    repo.click("install", "pre-push")
+    repo.commit(
+        repo.define(unit='cat a.local data.txt; echo "$BLAND" | tr a-z A-Z; test ! -e "$BLAND"')
+    )
+    repo.write({"a.local": "MARK-ignored"}).git("switch", "-qc", "private")
+    private = repo.commit({"data.txt": "MARK-branch"})
+    repo.named("unit").runs()
+    repo.git("switch", "-q", "main")
+    repo.named("unit").runs()
+    repo.script("test ! -e MARK-argv").runs()
+    push(repo, "main")
+    repo.click("sync")
+
+    remote.click("check", "main")
+    assert len(remote.notes()) == (2 if env else 0)
+    objects = remote.git("cat-file", "--batch-all-objects", "--batch")
+    objects += remote.sh(
+        "git for-each-ref --format='%(refname)' | xargs -n1 git ls-tree -r"
+    ).stdout.replace("/", "")
+    secrets = [
+        f"MARK-{name}".encode() for name in ("variable", "VARIABLE", "ignored", "branch", "argv")
+    ]
+    blobs = [b"blob %d\0" % len(secret) + secret for secret in secrets]
+    hashes = [
+        hashlib.new(n, data).hexdigest()
+        for n in ("sha1", "sha256", "md5")
+        for data in secrets + blobs
+    ]
+    tree = repo.git("rev-parse", "private^{tree}")
+    assert [found for found in ("MARK-", private, tree, *hashes) if found[:20] in objects] == []
+
+
+def test_with_a_shared_key_a_fresh_checkout_reuses_the_baselines(repo, remote):
+    for number, (env, runs) in enumerate(
+        [(KEY, True), (KEY, False), ({"CLICK_KEY": "x" * 32}, True)]
+    ):
+        repo.sh("rm -rf ../job")
+        job = repo.clone(f"file://{remote.path}", "job", "--depth=1")
+        job.env |= env
+        job.click("sync", "--fetch-only")
+        assert job.named("unit").verify() is runs
+        job.click("sync")
+        repo.commit({"README.md": str(number)})
+        push(repo, "main")
+    assert json.dumps(remote.notes()).count('"pass"') == 2
