@@ -22,7 +22,8 @@ def commands(group=PROGRAM, prefix="git click"):
             continue
         context = command.context_class(command, info_name=name)
         usage = " ".join([prefix, name, *command.collect_usage_pieces(context)])
-        rows = [row for each in command.params if (row := each.get_help_record(context))]
+        records = filter(None, (each.get_help_record(context) for each in command.params))
+        rows = [(re.sub(r" <(list|str|path).*", "", option), text) for option, text in records]
         paragraphs = [" ".join(text.split()) for text in command.help.split("\n\n")]
         yield f"{prefix} {name}", usage, paragraphs, rows
 

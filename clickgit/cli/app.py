@@ -22,7 +22,7 @@ app = typer.Typer(
 AsJson = Annotated[bool, typer.Option("--json", help="Report as JSON on standard output.")]
 Selection = Annotated[
     list[str] | None,
-    typer.Argument(metavar="[NAME... | -- CMD...]", help="Named checks, or a command."),
+    typer.Argument(metavar="NAME | -- CMD", help="Named checks, or a command."),
 ]
 
 
@@ -84,7 +84,7 @@ def why(selection: Selection = None, as_json: AsJson = False) -> None:
 def log(
     selection: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[RUN | NAME... | -- CMD...]", help="A run's id, or checks."),
+        typer.Argument(metavar="RUN | NAME | -- CMD", help="A run's id, or checks."),
     ] = None,
     output: Annotated[
         bool, typer.Option("--output", help="Print the kept output of the latest run.")
@@ -171,7 +171,7 @@ RunMissing = Annotated[bool, typer.Option("--run", help="First run the checks th
 @app.command()
 def check(
     revisions: Annotated[
-        list[str] | None, typer.Argument(metavar="[REV...]", help="Commits or ranges; else HEAD.")
+        list[str] | None, typer.Argument(metavar="REV", help="Commits or ranges; else HEAD.")
     ] = None,
     base: Base = None,
     run: RunMissing = False,
@@ -216,7 +216,7 @@ class ExportFormat(StrEnum):
 
 @receipt.command("export")
 def export_receipts(
-    revision: Annotated[str, typer.Argument(metavar="[REV]", help="A commit.")] = "HEAD",
+    revision: Annotated[str, typer.Argument(metavar="REV", help="A commit.")] = "HEAD",
     form: Annotated[
         ExportFormat, typer.Option("--format", help="in-toto gives a DSSE envelope.")
     ] = ExportFormat.json,
