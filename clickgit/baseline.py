@@ -15,6 +15,8 @@ if TYPE_CHECKING:
         variables: dict[str, str]  # keyed hashes by name
         selectors: list[str]  # variables from outside the definition that choose what runs
         executable: str
+        executed: list[str]  # programs in the work tree
+        linked_checkout: str  # another checkout that an unobserved run may have imported from
         binds_path: bool  # PATH's text matters, not only where names lead on it
         networked: bool  # so proxy variables matter
         definition: str  # digest of the check's settings and declared dependencies

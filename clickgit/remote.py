@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from functools import cached_property
 
 from clickgit.derived import OUR_REFS
@@ -42,6 +43,7 @@ class Remote:
         """`sending` are commits that are on their way to it."""
         self._repository, self._state, self._sending = repository, state, sending
         self.name = name
+        self.shown = re.sub(r"://[^/]*@", "://", name)  # a URL may hold a token
         # Evidence is merged with what is where it will be pushed.
         fetch_url, push_url = (
             os.fsdecode(repository.try_git("remote", "get-url", *option, "--", name).stdout).strip()

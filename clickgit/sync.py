@@ -66,7 +66,7 @@ class Sync:
             # Servers word a lost race in many ways, so see whether the ref has in fact moved.
             if attempt and [self._remote.refs().get(ref) for ref in refs] == tips:
                 break
-        raise GitError(f"{self._remote.name} did not take {refs[-1]}: {refusal}.", status=1)
+        raise GitError(f"{self._remote.shown} did not take {refs[-1]}: {refusal}.", status=1)
 
     def _sound_lines(self, theirs: Shelf, commit: str) -> set[bytes]:
         lines, sound = self._notes.lines(commit, theirs), set()

@@ -202,3 +202,10 @@ def test_an_unobserved_run_binds_path_and_its_program(unobserved):
 )
 def test_an_unobserved_run_whose_tree_moved_is_not_kept(unobserved, line):
     unit(unobserved, safe("*.md"), line).runs(saying="app.py changed while it ran").runs()
+
+
+def test_a_dependency_is_found_in_either_encoding_of_its_accents(unobserved):
+    files = safe("docs/") | depends("docs/cafe\u0301.md") | {"docs/caf\u00e9.md": ""}
+    check = unit(unobserved, files).settles()
+    unobserved.write({"docs/caf\u00e9.md": "edited"})
+    check.runs()

@@ -104,8 +104,8 @@ def test_a_check_run_from_a_linked_worktrees_hook_cannot_harm_the_repository(rep
 
 SHELL_HOOK = '#!/bin/bash\nset -eu\ncat > "$OUT/told"\n[[ $1 == origin && ! -e $OUT/veto ]]\n'
 PYTHON_HOOK = (
-    "#!/usr/bin/env python\nimport os, sys\nout = os.environ['OUT']\n"
-    "open(out + '/told', 'w').write(sys.stdin.read())\nsys.exit(os.path.exists(out + '/veto'))\n"
+    "#!/usr/bin/env -S python -B\nimport os, sys\nout = os.environ['OUT']\n"
+    "import beside\nopen(out + '/told', 'w').write(sys.stdin.read())\nsys.exit(os.path.exists(out + '/veto'))\n"
 )
 
 
@@ -113,7 +113,10 @@ PYTHON_HOOK = (
     ("files", "setup"),
     [
         ({".git/hooks/pre-push": SHELL_HOOK}, "chmod +x .git/hooks/pre-push"),
-        ({".git/hooks/pre-push": PYTHON_HOOK}, "chmod +x .git/hooks/pre-push"),
+        (
+            {".git/hooks/pre-push": PYTHON_HOOK, ".git/hooks/beside.py": ""},
+            "chmod +x .git/hooks/pre-push",
+        ),
         ({"h.local": SHELL_HOOK}, "chmod +x h.local; ln -s ../../h.local .git/hooks/pre-push"),
         (
             {"build/pre-push": SHELL_HOOK},
@@ -268,3 +271,41 @@ def test_with_a_shared_key_a_fresh_checkout_reuses_the_baselines(repo, remote):
         repo.commit({"README.md": str(number)})
         push(repo, "main")
     assert json.dumps(remote.notes()).count('"pass"') == 2
+
+
+@pytest.mark.parametrize("arguments", [("main", "refs/notes/*:refs/notes/*"), ("--mirror",)])
+def test_a_push_that_carries_the_notes_itself_goes_through(repo, remote, arguments):
+    repo.click("install", "pre-push")
+    repo.commit({"data.txt": "ok here\n"})
+    repo.named("unit").runs()
+    repo.git("update-ref", "-d", "refs/remotes/origin/main")
+    assert "includes your baselines" in push(repo, *arguments)
+    remote.click("check", "main")
+
+
+def test_a_token_in_a_url_is_not_shown(repo, remote):
+    url = "https://user:MARK@example.invalid/r"
+    repo.git("config", f"url.{remote.path}.insteadOf", url)
+    assert repo.json("sync", url)["remote"] == "https://example.invalid/r"
+
+
+@pytest.mark.parametrize("mode", ["auto", "off"])
+@pytest.mark.parametrize("more", ["", "; date +%N > README.md"], ids=["kept", "not kept"])
+def test_run_is_not_fooled_by_an_install_that_leads_back_to_the_work_tree(repo, remote, mode, more):
+    repo.sh(
+        "python -m venv --without-pip $OUT/venv; echo $PWD/src > $(echo $OUT/venv/lib/*/site-packages)/e.pth"
+    )
+    repo.env |= {"CLICK_OBSERVER": mode, "PATH": f"{repo.room.out}/venv/bin:{repo.env['PATH']}"}
+    repo.click("install", "pre-push", "--run")
+    repo.commit(repo.define(unit="python -B -c 'import shop'" + more) | {"src/shop.py": "broken"})
+    push(repo.write({"src/shop.py": ""}), "main", exits=1)
+    if (mode, more) == ("auto", ""):
+        repo.commit()
+        push(repo.write({"README.md": "an edit of no account"}), "main")
+
+
+def test_run_leaves_out_selection_variables(repo, remote):
+    repo.click("install", "pre-push", "--run")
+    repo.commit(repo.define(unit='test -z "$PYTEST_ADDOPTS"'))
+    repo.run("git", "push", env={"PYTEST_ADDOPTS": "-k one"})
+    remote.click("check", "main")

@@ -171,12 +171,17 @@ def test_a_selection_variable_counts_only_from_the_definition(repo, variable):
     [
         ("git worktree add -q $OUT/other; ln -s other/src $OUT/site", "from another checkout"),
         ("cp -r src $OUT/site; echo 'V = 0' > $OUT/site/shop/__init__.py", "installed copy"),
+        ("cp -r src $OUT/site; echo 2 > $OUT/site/shop/data", "installed copy"),
+        ("cp -r src $OUT/site; git rm -q src/shop/part.py; git commit -qm x", "the commit lacks"),
         ("cp -r src $OUT/site", None),
     ],
 )
 def test_the_projects_code_must_be_the_commits(repo, setup, why):
-    line = "PYTHONPATH=$OUT/site python -c 'import shop'"
-    repo.commit(repo.define(unit=line) | {"src/shop/__init__.py": "V = 1\n"})
+    line = "PYTHONPATH=$OUT/site python -c 'import shop.part'; cat $OUT/site/shop/data"
+    repo.commit(
+        repo.define(unit=line)
+        | {"src/shop/__init__.py": "V = 1\n", "src/shop/part.py": "", "src/shop/data": ""}
+    )
     repo.sh(setup)
     repo.named("unit").runs()
     assert why in refused(repo) if why else covered(repo)["covered"]
@@ -233,7 +238,8 @@ def test_a_weakened_definition_is_refused_under_the_base_and_the_bases_own_is_ru
         assert "failed" in refused(repo, "--base", base, "--run")
 
 
-def test_safe_changes_come_from_the_base_too(repo):
+def test_safe_changes_come_from_the_base_too(unobserved):
+    repo = unobserved
     base = repo.commit(repo.define(unit=GREP))
     repo.commit({name: text.replace("*.md", "data.txt") for name, text in SAFE.items()})
     repo.named("unit").runs()
@@ -379,3 +385,52 @@ def test_clicks_own_envelope_is_verified_by_its_digest(repo):
 )
 def test_a_file_that_is_no_receipt_gets_one_line(repo, text):
     assert len(repo.click("receipt", "verify", "-", feed=text, exits=2).stderr.splitlines()) == 1
+
+
+def test_a_virtual_environment_inside_the_work_tree_is_no_obstacle(repo):
+    repo.sh("python -m venv --without-pip .venv; echo .venv/ >> .gitignore")
+    repo.sh("touch $(echo .venv/lib/*/site-packages)/dep.py")
+    repo.commit(repo.define(unit=".venv/bin/python -c 'import app, dep'"))
+    repo.named("unit").runs()
+    assert covered(repo)["receipt"]["lineage"]["ignored_inputs"]
+
+
+def test_a_safe_path_that_the_check_read_does_not_carry_a_receipt_over(repo):
+    repo.commit(repo.define(unit="grep demo README.md") | SAFE)
+    repo.named("unit").runs()
+    repo.commit({"README.md": "broken"})
+    refused(repo)
+    refused(stranger(repo))
+
+
+@pytest.mark.parametrize(
+    "use", ["assert os.path.isdir('tests/out')", "open('tests/out/a.local', 'w')"]
+)
+def test_a_bare_folder_that_a_test_needed_is_missed_although_pytest_searched_it(repo, use):
+    repo.commit(PYTEST_CONFIG | {"tests/test_more.py": f"import os\ndef test():\n    {use}\n"})
+    repo.sh("mkdir tests/out; git click verify")
+    assert "the folder tests/out" in refused(repo)
+
+
+def test_a_script_must_be_executable_in_the_commit(repo):
+    repo.git("config", "core.fileMode", "false")
+    repo.commit(repo.define(unit="./t.sh") | {"t.sh": "#!/bin/sh\n"})
+    repo.sh("chmod +x t.sh; git click verify")
+    assert "not executable" in refused(repo)
+
+
+def test_under_a_base_the_commits_own_policy_must_hold_too(repo):
+    base = repo.commit(repo.define(unit="true", extra=("false", "required = false")))
+    for files in (repo.define(unit="false"), repo.define(unit="true", extra="false")):
+        repo.commit(files)
+        repo.click("check", "--ci", "--run", "--base", base, exits=1)
+    broken = repo.commit(repo.define(unit=("true", "timout = 3")))
+    assert "did you mean timeout" in repo.click("check", "--base", base, exits=2).stderr
+    repo.commit(repo.define(unit="true"))
+    assert covered(repo, "--ci", "--run", "--base", broken)["covered"]
+
+
+def test_a_failure_on_other_inputs_is_mentioned(repo):
+    repo.commit(repo.define(unit='test -z "$BAD"'))
+    repo.named("unit").runs().fails(env={"BAD": "1"})
+    assert "failed" in covered(repo)["why"]

@@ -11,9 +11,13 @@ from clickgit.console import count, emit_json, printable, say
 from clickgit.errors import Refusal, describe
 from clickgit.receipts.commit import Commit
 from clickgit.receipts.coverage import Finding, Judge, in_ci
+from clickgit.receipts.notes import RECEIPTS
 from clickgit.repository import discover
+from clickgit.store.evidence import MANIFESTS, NOTES
 from clickgit.workspace import current_folder
 from clickgit_policy.compiled import CONFIG
+
+_WAY_OUT = "`git push --no-verify` goes ahead without this check."
 
 Results = list[tuple[Commit, list[Finding]]]
 
@@ -44,7 +48,8 @@ def _lines(results: Results) -> list[str]:
         lines += [] if findings else [f"{commit.id[:12]}  no check is required"]
         for found in findings:
             state = "covered" if found.covered else "not covered"
-            detail = "; ".join(filter(None, (found.why, found.assurance)))
+            redefined = "as this commit redefines it" * commit.redefined
+            detail = "; ".join(filter(None, (redefined, found.why, found.assurance)))
             lines.append(f"{commit.id[:12]}  {found.name:{width}}  {state}: {detail}")
         lines += [f"  to mend: {mend}" for mend in {f.mend: 0 for f in findings if not f.covered}]
     return lines
@@ -56,7 +61,13 @@ def _summary(results: Results) -> str:
     for commit, findings in results:
         for found in findings:
             result = "not covered" if not found.covered else "ran" if found.ran else "skipped"
-            cells = (commit.id[:12], found.name, result, found.why, found.assurance)
+            cells = (
+                commit.id[:12],
+                found.name + " (as redefined)" * commit.redefined,
+                result,
+                found.why,
+                found.assurance,
+            )
             rows.append(
                 "<tr>" + "".join(f"<td>{html.escape(printable(c))}</td>" for c in cells) + "</tr>"
             )
@@ -74,18 +85,23 @@ def check_command(
     try:
         judge = Judge(discover(current_folder()), base, in_ci() if ci is None else ci)
         results = judge_commits(judge, revisions or ["HEAD"], run, as_json)
+        if summary:
+            with summary.open("a", encoding="utf-8") as file:
+                file.write(_summary(results))
     except OSError as error:
         raise Refusal(describe(error)) from None
     if results and not any(commit.policy["checks"] for commit, _ in results):
         raise Refusal(
             f"No named check is committed in {CONFIG}.", "`git click init` proposes some."
         )
-    if summary:
-        with summary.open("a", encoding="utf-8") as file:
-            file.write(_summary(results))
     if as_json:
         commits = [
-            {"commit": commit.id, "tree": commit.tree, "checks": [f.as_json() for f in findings]}
+            {
+                "commit": commit.id,
+                "tree": commit.tree,
+                "redefined": commit.redefined,
+                "checks": [f.as_json() for f in findings],
+            }
             for commit, findings in results
         ]
         emit_json({"covered": is_covered(results), "base": judge.base, "commits": commits})
@@ -122,7 +138,7 @@ def sync_command(name: str | None, fetch_only: bool, as_json: bool) -> None:
     sync = Sync(judge, remote)
     sync.run(not fetch_only, issue_receipts)
     if as_json:
-        emit_json({"remote": remote.name, "received": len(sync.received), "sent": len(sync.sent)})
+        emit_json({"remote": remote.shown, "received": len(sync.received), "sent": len(sync.sent)})
     else:
         print(f"Received {count(len(sync.received), 'record')} and sent {len(sync.sent):,}.")
 
@@ -138,15 +154,21 @@ def pre_push_command(arguments: list[str], run: bool) -> int:
     tips = tuple(
         {oid: 0 for it in push.objects if (oid := judge.repository.resolve(it + "^{commit}"))}
     )
-    results = judge_commits(judge, list(tips), run) if tips else []
+    try:
+        results = judge_commits(judge, list(tips), run) if tips else []
+    except Refusal as refusal:
+        raise Refusal(str(refusal), _WAY_OUT) from None
+    if not {NOTES, MANIFESTS}.isdisjoint(push.refs):
+        say("this push includes your baselines, which are encrypted but of use to no other clone")
     if not any(findings for _, findings in results):
         return 0
     for line in _lines(results):
         say(line)
     if not is_covered(results):
-        say("the push is refused; `git push --no-verify` would go ahead without this check")
+        say(f"the push is refused. {_WAY_OUT}")
         return 1
-    if push.remote and not is_dry_run():
+    # If the push carries the receipts itself, moving that ref now would make it fail.
+    if push.remote and RECEIPTS not in push.refs and not is_dry_run():
         try:
             Sync(judge, Remote(judge.repository, judge.state, push.remote, push.url, tips)).run()
         except Exception as error:  # evidence that cannot travel must not hold the code back

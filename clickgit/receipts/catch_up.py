@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 
+from clickgit.checkouts import linked_checkout
 from clickgit.console import say
 from clickgit.environment import selectors
 from clickgit.errors import Refusal
 from clickgit.receipts.commit import Commit
 from clickgit.receipts.coverage import Finding, Judge
+from clickgit.receipts.provenance import ANOTHER_CHECKOUT
 from clickgit.repository import Repository, open_checkout
 from clickgit.run.execution import exit_as
 from clickgit.verify import Options, verify
@@ -40,18 +42,20 @@ class _Runner:
         self._copy: Workspace | None = None
 
     def mend(self, name: str) -> Finding:
-        if own := self._judge.workspace:
-            state = tree_state(own.repository) if own.commit else None
-            # Untracked files rarely matter, and a copy lacks what is installed in the work tree.
-            edits = (
-                [path for path, (old, _) in state["dirty"].items() if old != MISSING]
-                if state
-                else []
-            )
-            if state and state["tree"] == self._commit.tree and not edits:
-                found = self._run(own, name, is_exact=not state["dirty"] or self._judge.ci)
-                if found.covered or not state["dirty"] or self._judge.ci:
-                    return found
+        own = self._judge.workspace
+        state = tree_state(own.repository) if own and own.commit else None
+        if not (own and state and state["tree"] == self._commit.tree):
+            return self._run_in_copy(name)
+        # Untracked files rarely matter, and a copy lacks what is installed in the work tree.
+        if all(old == MISSING for old, _ in state["dirty"].values()):
+            is_exact = not state["dirty"] or self._judge.ci
+            found = self._run(own, name, is_exact)
+            return found if found.covered or is_exact else self._run_in_copy(name)
+        found = self._run_in_copy(name)
+        # An editable install leads back here, where the edits may yet prove to be of no account.
+        return self._run(own, name, False) if ANOTHER_CHECKOUT in found.why else found
+
+    def _run_in_copy(self, name: str) -> Finding:
         if self._copy is None:
             say(f"the work tree differs from {self._commit.id[:12]}, so that gets a clean checkout")
             checkout = _clean_checkout(self._judge.repository, self._commit.id)
@@ -61,6 +65,9 @@ class _Runner:
 
     def _run(self, workspace: Workspace, name: str, is_exact: bool) -> Finding:
         check = workspace.defined_check(self._commit.policy, name)
+        for variable in () if self._judge.ci else selectors(workspace.env, {}):
+            say(f"{variable} is left out, as it can change what runs")
+            del workspace.env[variable]
         for fresh in (False, True):
             try:
                 outcome = verify(workspace, check, Options(fresh, True, self._as_json))
@@ -76,11 +83,14 @@ class _Runner:
             if found.covered or attempt:
                 break
         # In CI the run itself is the gate. Elsewhere it is one only where no receipt can exist.
-        unrecorded = (
-            attempt and not attempt.kept and not selectors(workspace.env, check.rules["env"])
-        )
-        if not found.covered and is_exact and (self._judge.ci or unrecorded):
+        if not found.covered and is_exact and (self._judge.ci or (attempt and not attempt.kept)):
+            place = workspace.repository.root, check.folder
+            if other := linked_checkout(*place, check.argv, workspace.env_for(check)):
+                return _unmended(name, f"it may have used code {ANOTHER_CHECKOUT}, {other}")
             found.covered, found.why = True, "passed just now, but earned no receipt"
+        found.mend = (
+            f"git switch --detach {self._commit.id[:12]} && git click verify --fresh {name}"
+        )
         return found
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 from hashlib import sha256
+from typing import NamedTuple
 
 from clickgit.repository import Repository
 from clickgit.worktree import core_digest
@@ -19,12 +20,21 @@ def definition_digest(rules: Rules) -> str:
     return sha256(rules["digest"].encode("utf-8", "surrogatepass")).hexdigest()
 
 
+class Entry(NamedTuple):
+    mode: str
+    kind: str
+    oid: str
+
+
 class Commit:
-    def __init__(self, repository: Repository, oid: str, tree: str, policy: Policy) -> None:
+    def __init__(
+        self, repository: Repository, oid: str, tree: str, policy: Policy, redefined: bool = False
+    ) -> None:
         self.repository = repository
         self.id = oid
         self.tree = tree
         self.policy = policy
+        self.redefined = redefined  # its checks are those that it defines otherwise than its base
         self._cores: dict[str, str] = {}
 
     def rules(self, name: str) -> Rules:
@@ -42,14 +52,14 @@ class Commit:
         return self._cores[key]
 
     @cached_property
-    def entries(self) -> dict[str, tuple[str, str]]:
-        """The type and object id of every file, folder and submodule, by path."""
+    def entries(self) -> dict[str, Entry]:
+        """Every file, folder and submodule, by path."""
         rows = self.repository.git_text("ls-tree", "-r", "-t", "-z", "--full-tree", self.tree)
         parts = (row.partition("\t") for row in rows.split("\0")[:-1])
-        return {path: (head.split()[1], head.split()[2]) for head, _, path in parts}
+        return {path: Entry(*head.split()) for head, _, path in parts}
 
     def in_submodule(self, path: str) -> bool:
         while path := path.rpartition("/")[0]:
             if path in self.entries:
-                return self.entries[path][0] == "commit"
+                return self.entries[path].kind == "commit"
         return False

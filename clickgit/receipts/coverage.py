@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from clickgit.committed import policy_at
@@ -15,6 +16,7 @@ from clickgit.receipts.model import PAYLOAD_TYPE, VERSION, Receipt, parse_receip
 from clickgit.receipts.notes import ReceiptNotes
 from clickgit.receipts.signing import UNSIGNED, Signer, assess
 from clickgit.repository import Repository
+from clickgit.store import journal
 from clickgit.store.manifest import parse_line
 from clickgit.store.state import State
 from clickgit.workspace import Workspace
@@ -65,6 +67,10 @@ class Judge:
             self.workspace.evidence.fold()
         self.notes = ReceiptNotes(repository, self.state)
         self.base = self._commit_id(base) if base else None
+        if self.base and (problems := policy_at(repository, self.state, self.base)["problems"]):
+            # Or the commit that mends it could never pass.
+            say(f"the base's policy is invalid, so no receipt counts. {min(problems.values())}")
+            self.base, self.ci = None, True
         self._additions: dict[str, set[bytes]] = {}
 
     def _commit_id(self, revision: str) -> str:
@@ -89,17 +95,26 @@ class Judge:
         rows = [row.split() for row in done.stdout.decode().splitlines()[1::2]]
         if len(rows) > MOST_COMMITS:
             raise Refusal(f"That is more than {MOST_COMMITS:,} commits.", "Give a shorter range.")
-        return [self._commit(oid, tree) for oid, tree in rows]
+        return [commit for oid, tree in rows for commit in self._under_policy(oid, tree)]
 
-    def _commit(self, oid: str, tree: str) -> Commit:
-        policy = policy_at(self.repository, self.state, self.base or oid)
-        for problem in policy["problems"].values():
-            raise Refusal(f"In {(self.base or oid)[:12]}, {problem}")
-        if self.base:
-            # A check that the commit adds can only ask for more.
-            own = policy_at(self.repository, self.state, oid)["checks"]
-            policy["checks"] |= {n: it for n, it in own.items() if n not in policy["checks"]}
-        return Commit(self.repository, oid, tree, policy)
+    def _under_policy(self, oid: str, tree: str) -> Iterator[Commit]:
+        own = policy_at(self.repository, self.state, oid)
+        for problem in own["problems"].values():
+            raise Refusal(f"In {oid[:12]}, {problem}.")
+        if not self.base:
+            yield Commit(self.repository, oid, tree, own)
+            return
+        # What the commit says of its checks can only ask for more than the base does.
+        policy, changed = policy_at(self.repository, self.state, self.base), {}
+        for name, settings in own["checks"].items():
+            based = policy["checks"].setdefault(name, settings)
+            if based["digest"] == settings["digest"]:
+                based["required"] |= settings["required"]
+            elif settings["required"]:
+                changed[name] = settings
+        yield Commit(self.repository, oid, tree, policy)
+        if changed:
+            yield Commit(self.repository, oid, tree, {**policy, "checks": changed}, redefined=True)
 
     def findings(self, commit: Commit) -> list[Finding]:
         required = (name for name, it in commit.policy["checks"].items() if it["required"])
@@ -121,11 +136,20 @@ class Judge:
             best = own if own.covered or (own.why and not best.covered) else best
         if best.receipt and best.receipt.tree == commit.tree:
             self._attach(commit, best.receipt)
+        if best.covered and (commit.id, name) in self._failures:
+            best.why += " (but its latest run here, at this commit, failed)"
         best.why = best.why or "no receipt covers this tree"
         best.mend = f"git click check --run {commit.id[:12]}" + (
             f" --base {self.base[:12]}" if self.base else ""
         )
         return best
+
+    @cached_property
+    def _failures(self) -> set[tuple[str, str]]:
+        """These ran on other inputs, or they would have revoked the pass; still worth a word."""
+        runs = (event for event in journal.read(self.state) if event["event"] == "run")
+        latest = {(run["commit"], run["name"]): run["status"] for run in runs}
+        return {place for place, status in latest.items() if status}
 
     def _stored(self, commit: Commit, name: str) -> Iterator[Receipt]:
         yield from self._receipts_on([commit.id, *self.notes.commits_with(commit.tree)], name)

@@ -57,7 +57,7 @@ def as_envelope(commit: Commit, findings: list[Finding], signer: Signer) -> dict
     receipts = [found.receipt.model_dump() for found in findings if found.receipt]
     configuration = {
         "name": CONFIG,
-        "digest": {"gitBlob": commit.entries[CONFIG][1]},
+        "digest": {"gitBlob": commit.entries[CONFIG].oid},
         "annotations": {"receipts": receipts},
     }
     payload = canonical(

@@ -16,8 +16,9 @@ from clickgit.decision import input_changes, unignored, variable_changes
 from clickgit.receipts.commit import Commit, definition_digest
 from clickgit.receipts.model import Executable, Lineage, Receipt
 from clickgit.receipts.notes import ReceiptNotes
-from clickgit.receipts.provenance import foreign_code
+from clickgit.receipts.provenance import ANOTHER_CHECKOUT, foreign_code
 from clickgit.receipts.reach import Reach
+from clickgit.repository import complaint
 from clickgit.snapshot import DECLARED, Change, Snapshot
 from clickgit.store.manifest import canonical
 from clickgit.workspace import Workspace
@@ -76,8 +77,19 @@ class Issuer:
         for path in ignored:
             if path.endswith(".pyc") and "__pycache__/" in path and self._is_own_bytecode(path):
                 raise Unqualified(f"it ran {path}, which is older than its source; delete that")
-        if why := foreign_code(read, commit):
+        if why := foreign_code(read, commit, self._ignored):
             raise Unqualified(why)
+        if facts["linked_checkout"]:
+            raise Unqualified(
+                f"it may have used code {ANOTHER_CHECKOUT}, {facts['linked_checkout']}"
+            )
+        for path in facts["executed"]:  # Git does not compare modes if core.fileMode is false
+            if path in commit.entries and commit.entries[path].mode == "100644":
+                raise Unqualified(f"it ran {path}, which is not executable in the commit")
+        # Another clone cannot know what was read, so then the receipt is for this tree alone.
+        reach.read.update(map(self._repository.relative, facts["read_before"]))
+        vetoed = outside and not _allows_connections(self._now)
+        carries_over = not vetoed and not any(map(safety_test(rules), reach.read))
         key, same = self._workspace.key, all(after == MISSING for _, after in differing.values())
         return Receipt(
             v=1,
@@ -85,7 +97,7 @@ class Issuer:
             time=int(time.time()),
             check=self._check.name,
             tree=commit.tree,
-            core=commit.core(rules) if not outside or _allows_connections(self._now) else None,
+            core=commit.core(rules) if carries_over else None,
             definition=definition_digest(rules),
             platform=PLATFORM,
             executable=Executable(
@@ -165,9 +177,22 @@ class Issuer:
         return [path for path in paths if path in ignored and inputs.READ in reach.seen[path]]
 
     def _ignored(self, paths: list[str]) -> set[str]:
-        feed = os.fsencode("".join(f"./{path}\0./{path}/\0" for path in paths))
+        asked = {}
+        for path in paths:
+            # Git will not be asked about a path beyond a symlink; and for one that is not there,
+            # only a final slash says that it was a folder.
+            steps = path.split("/")
+            prefixes = ("/".join(steps[: at + 1]) for at in range(len(steps)))
+            link = next((p for p in prefixes if os.path.islink(self._repository.absolute(p))), "")
+            asked[path] = [f"./{link}"] if link else [f"./{path}"]
+            if not link and not os.path.lexists(self._repository.absolute(path)):
+                asked[path] += [f"./{path}/"] * ("." not in steps[-1][1:])
+        feed = os.fsencode("".join(f"{name}\0" for names in asked.values() for name in names))
         done = self._repository.try_git("check-ignore", "--no-index", "-z", "--stdin", feed=feed)
-        return {path[2:].rstrip("/") for path in os.fsdecode(done.stdout).split("\0")}
+        if done.returncode > 1:
+            raise Unqualified(f"Git could not say which files are ignored: {complaint(done)}")
+        found = set(os.fsdecode(done.stdout).split("\0"))
+        return {path for path, names in asked.items() if found.intersection(names)}
 
     def _is_own_bytecode(self, path: str) -> bool:
         return source_of("/" + path)[1:] in self._commit.entries

@@ -9,11 +9,13 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cache
 
+from clickgit.checkouts import checkout_of
 from clickgit.receipts.commit import Commit
 
+ANOTHER_CHECKOUT = "from another checkout"
 _CODE = (
     ".py",
     ".js",
@@ -33,68 +35,74 @@ _CODE = (
 _IMPORT_ROOTS = ("", "src", "lib", "python")
 
 
-def foreign_code(read: list[str], commit: Commit) -> str:
+def foreign_code(read: list[str], commit: Commit, ignored: Callable[[list[str]], set[str]]) -> str:
     """Why the files in `read` disqualify a pass for this commit; empty if they do not."""
     repository = commit.repository
     own = {repository.relative(path) for path in read} & commit.entries.keys()
-    strangers = [p for p in read if p.endswith(_CODE) and repository.relative(p) not in own]
-    checkout_of = cache(_checkout_of)
+    strangers = [path for path in read if repository.relative(path) not in own]
+    find_checkout = cache(checkout_of)
     for path in strangers:
-        checkout = checkout_of(os.path.dirname(path))
-        if (
-            checkout
-            and checkout != repository.root
-            and not commit.in_submodule(repository.relative(path))
+        checkout = find_checkout(os.path.dirname(path)) if path.endswith(_CODE) else ""
+        if checkout not in ("", repository.root) and not commit.in_submodule(
+            repository.relative(path)
         ):
             name = os.path.relpath(path, checkout).replace(os.sep, "/")
             if name in commit.entries and name not in own:
-                return f"it used {name} from another checkout, {checkout}"
-    copies = [pair for pair in _installed_copies(strangers, commit) if pair[1] not in own]
-    for path, name in copies:
-        found = repository.try_git("hash-object", f"--path={name}", "--", path).stdout
-        if found.decode().strip() != commit.entries[name][1]:
-            return f"it used {path}, an installed copy that differs from {name}"
+                return f"it used {name} {ANOTHER_CHECKOUT}, {checkout}"
+    for installed, committed in _installed_places(strangers, commit).items():
+        copies = {
+            committed + p.removeprefix(installed): p for p in strangers if p.startswith(installed)
+        }
+        lacking = [name for name in copies if name not in commit.entries and name.endswith(_CODE)]
+        # A generated file is one that Git ignores, or a version stamp.
+        if gone := {name for name in lacking if "version" not in name} - ignored(lacking):
+            return f"it used {copies[min(gone)]}, an installed file that the commit lacks"
+        for name in sorted(copies.keys() & commit.entries.keys() - own):
+            found = repository.try_git("hash-object", f"--path={name}", "--", copies[name]).stdout
+            if found.decode().strip() != commit.entries[name].oid:
+                return f"it used {copies[name]}, an installed copy that differs from {name}"
     return ""
 
 
-def _checkout_of(folder: str) -> str:
-    while not os.path.lexists(os.path.join(folder, ".git")):
-        if folder == os.path.dirname(folder):
-            return ""
-        folder = os.path.dirname(folder)
-    return folder
-
-
 def _import_root(path: str, exists: Callable[[str], bool]) -> str:
+    """The folder above a module's outermost package, with a final slash unless it is empty."""
     folder = os.path.dirname(path)
     while folder.strip("/") and exists(folder + "/__init__.py"):
         folder = os.path.dirname(folder)
-    return folder
+    return folder and folder + "/"
 
 
-def _installed_copies(strangers: list[str], commit: Commit) -> Iterator[tuple[str, str]]:
-    """Files from elsewhere, each with the committed file that is imported by the same name."""
-    modules = {}
+def _installed_places(strangers: list[str], commit: Commit) -> dict[str, str]:
+    """Modules and packages from elsewhere, each with the committed one of the same name."""
+    roots = {}
     for name in commit.entries:
         if name.endswith(".py"):
             root = _import_root(name, commit.entries.__contains__)
-            if root.rpartition("/")[2] in _IMPORT_ROOTS or root != os.path.dirname(name):
-                modules[name.removeprefix(root).lstrip("/")] = name
+            in_package = "/" in name.removeprefix(root)
+            if in_package or os.path.basename(root.rstrip("/")) in _IMPORT_ROOTS:
+                roots[name.removeprefix(root)] = root
     exists, package = cache(os.path.exists), f"/node_modules/{_package_name(commit)}/"
+    places = {}
     for path in strangers:
-        if path.endswith(".py"):
-            installed = path.partition("/site-packages/")[2]
-            module = installed or os.path.relpath(path, _import_root(path, exists))
-            top = module.removesuffix(".py").partition("/")[0]
-            if module in modules and top not in sys.stdlib_module_names:
-                yield path, modules[module]
-        elif (name := path.rpartition(package)[2]) != path and name in commit.entries:
-            yield path, name
+        if package in path and "/node_modules/" not in path.rpartition(package)[2]:
+            places[path.rpartition(package)[0] + package] = ""
+        elif path.endswith(".py"):
+            root = _import_root(path, exists)
+            top, slash, _ = (module := path.removeprefix(root)).partition("/")
+            # A lone file deep inside site-packages belongs to somebody's namespace package.
+            deep = not slash and root.partition("/site-packages/")[2]
+            if (
+                module in roots
+                and not deep
+                and top.removesuffix(".py") not in sys.stdlib_module_names
+            ):
+                places[root + top + slash] = roots[module] + top + slash
+    return places
 
 
 def _package_name(commit: Commit) -> str:
     try:
-        manifest = commit.repository.git("cat-file", "blob", commit.entries["package.json"][1])
+        manifest = commit.repository.git("cat-file", "blob", commit.entries["package.json"].oid)
         return str(json.loads(manifest)["name"])
     except (KeyError, TypeError, ValueError):
         return ""

@@ -78,7 +78,7 @@ class Reach:
     def needed(self, path: str) -> bool:
         """Whether the pass did more than pass over this path in a search."""
         if self._was_searched(path):
-            return False
+            return not self.seen[path].keys() <= {inputs.TYPE, inputs.NAMES}
         return self.seen[path].keys() != {inputs.TYPE} or not self._was_searched(_parent(path))
 
 

@@ -16,6 +16,8 @@ from clickgit_policy.compiled import is_literal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from clickgit.baseline import Facts
     from clickgit.run.execution import Execution
     from clickgit_observers.classify import Observation
@@ -107,6 +109,8 @@ class Recording:
             "variables": self._now.variables,
             "selectors": selectors(self._now.env, self._now.check.rules["env"]),
             "executable": self._now.content(self._executable),
+            "executed": self._in_work_tree([self._executable] if os.name == "posix" else []),
+            "linked_checkout": "",
             "binds_path": True,
             "networked": True,
             "definition": self._now.check.rules["digest"],
@@ -120,6 +124,10 @@ class Recording:
             "core": "",
             "output": execution.output,
         }
+
+    def _in_work_tree(self, paths: Iterable[str]) -> list[str]:
+        repository = self._repository
+        return sorted(repository.relative(p) for p in paths if is_under(p, repository.root))
 
     def _check_declared(self) -> None:
         for item, before in self._declared.items():
@@ -170,6 +178,7 @@ class Recording:
             elif item[1] in ref_paths or (item == _STDIN and state != ambient.EMPTY):
                 del states[item]
         facts["binds_path"] = observation.needs_path_text
+        facts["executed"] = self._in_work_tree(trace.executed)
         facts["networked"] = trace.networked
         facts["gaps"] = sorted(observation.gaps)
         facts["connections"] = sorted(observation.connections)
@@ -223,6 +232,11 @@ class Recording:
             if moved:
                 raise NotKept(f"{moved[0]} changed while it ran")
         facts["tree"] = after
+        if not facts["observer"] and (check := self._now.check).name:
+            from clickgit.checkouts import linked_checkout
+
+            place = repository.root, check.folder
+            facts["linked_checkout"] = linked_checkout(*place, check.argv, self._now.env)
         if safe := rules["safe_changes"]:
             facts["policy"] = safe["digest"]
             facts["core"] = core_digest(repository, after["tree"], is_safe)

@@ -13,9 +13,10 @@ _BEGIN, _END = b"# >>> git click >>>\n", b"# <<< git click <<<\n"
 _BLOCK = re.compile(re.escape(_BEGIN) + b".*?" + re.escape(_END), re.DOTALL)
 _SHEBANG = b"#!/bin/sh\n"
 _SHELL = re.compile(rb"#!.*\b(?:ba|da|k|z)?sh\b.*\n")
-# The folder keeps the hook's own name, by which dispatching scripts tell what they are called for.
-_ASIDE = "before-git-click"
-_CHAIN = f'exec "$(dirname "$0")/{_ASIDE}/pre-push" "$@"\n'.encode()
+# A hook that is set aside keeps its folder, for the files beside it; or, if it tells by its own
+# name what it is called for, that name.
+_BESIDE, _BELOW = "pre-push.before-git-click", "before-git-click/pre-push"
+_DISPATCHES = re.compile(rb"(?i)basename|argv\[0\]|\$0")
 _NOT_CODE = ("refs/notes/", "refs/click/")
 
 
@@ -23,6 +24,7 @@ class Push(NamedTuple):
     remote: str
     url: str
     objects: list[str]  # the new tips
+    refs: tuple[str, ...] = ()  # on the remote
 
 
 def read_push(arguments: list[str], env: Mapping[str, str], stdin: BinaryIO) -> Push:
@@ -33,7 +35,12 @@ def read_push(arguments: list[str], env: Mapping[str, str], stdin: BinaryIO) -> 
     # The local name comes first and is as the user typed it, so it may hold spaces.
     rows = [line.rsplit(" ", 3) for line in os.fsdecode(stdin.read()).splitlines()]
     updates = [row for row in rows if len(row) == 4 and not row[2].startswith(_NOT_CODE)]
-    return Push(remote, url, [oid for _, oid, _, _ in updates if oid.strip("0")])
+    return Push(
+        remote,
+        url,
+        [oid for _, oid, _, _ in updates if oid.strip("0")],
+        tuple(row[2] for row in rows if len(row) == 4),
+    )
 
 
 def is_dry_run() -> bool:
@@ -64,6 +71,10 @@ CLICK_REFS
     return _BEGIN + os.fsencode(script) + _END
 
 
+def _chain(name: str) -> bytes:
+    return f'exec "$(dirname "$0")/{name}" "$@"\n'.encode()
+
+
 def _hook_file(hooks: Path) -> Path:
     # husky writes its own folder anew on every install, and runs the scripts one level up.
     is_husky = hooks.name == "_" and any((hooks / name).exists() for name in ("h", "husky.sh"))
@@ -92,12 +103,13 @@ def install(hooks: Path, run: bool, program: str | None) -> Path:
         at = shebang.end() if shebang else 0
         _write(hook, text[:at] + block + text[at:], hook.stat().st_mode)
     else:
-        aside = hook.parent / _ASIDE / hook.name
+        name = _BELOW if hook.is_symlink() or _DISPATCHES.search(text) else _BESIDE
+        aside = hook.parent / name
         if os.path.lexists(aside):
             raise FileExistsError(0, "an earlier hook is already kept there", str(aside))
         aside.parent.mkdir(exist_ok=True)
         _move(hook, aside)
-        _write(hook, _SHEBANG + block + (_CHAIN if active else b""), 0o755)
+        _write(hook, _SHEBANG + block + (_chain(name) if active else b""), 0o755)
     return hook
 
 
@@ -117,11 +129,13 @@ def uninstall(hooks: Path) -> Path | None:
         text = file.read_bytes() if file.is_file() and not file.is_symlink() else b""
         if not _BLOCK.search(text):
             continue
-        rest, aside = _BLOCK.sub(b"", text), hook.parent / _ASIDE / hook.name
-        if rest in (_SHEBANG, _SHEBANG + _CHAIN):
+        rest = _BLOCK.sub(b"", text)
+        name = _BELOW if os.path.lexists(hook.parent / _BELOW) else _BESIDE
+        if rest in (_SHEBANG, _SHEBANG + _chain(name)):
             file.unlink()
-            if os.path.lexists(aside):
+            if os.path.lexists(aside := hook.parent / name):
                 _move(aside, file)
+            if name == _BELOW:
                 aside.parent.rmdir()
         else:
             _write(file, rest, file.stat().st_mode)

@@ -37,6 +37,7 @@ class Trace:
         self.patterns: dict[str, set[str]] = {}
         # Folders that the run made, and whose contents are not traced.
         self.fresh_folders: set[str] = set()
+        self.executed: set[str] = set()
         self.drifted: set[str] = set()
         self.gaps: set[str] = set()
         self.connections: set[str] = set()

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from difflib import get_close_matches
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, TypeVar
+from unicodedata import normalize
 
 from pydantic import BaseModel, ValidationError
 
@@ -77,7 +78,7 @@ def _settings(check: models.NamedCheck, config: models.Config) -> Settings:
     settings: Any = merged.model_dump()
     # Defaults stay out, so that a later release can add a key and keep the digest.
     definition = merged.model_dump(exclude_defaults=True, exclude=_NOT_IN_DEFINITION)
-    settings |= {"inputs": _patterns(check.inputs), "digest": _digest(definition)}
+    settings |= {"inputs": _patterns(_spellings(check.inputs)), "digest": _digest(definition)}
     compiled: Settings = settings
     return compiled
 
@@ -89,7 +90,7 @@ def _add_safe_changes(policy: Policy, text: bytes | None) -> None:
         {
             **_entry(policy, at, entry, entry.reuse_if_only_changed),
             "digest": digest,
-            "inputs": _patterns(entry.inputs or []),
+            "inputs": _patterns(_spellings(entry.inputs or [])),
             "allow_connections": entry.allow_connections,
         }
         for at, entry in enumerate(file.entries)
@@ -98,7 +99,9 @@ def _add_safe_changes(policy: Policy, text: bytes | None) -> None:
 
 def _add_dependencies(policy: Policy, text: bytes | None) -> None:
     entries = _parse(models.DependencyFile, text, _json).entries
-    policy["dependencies"] = [_entry(policy, at, it, it.paths) for at, it in enumerate(entries)]
+    policy["dependencies"] = [
+        _entry(policy, at, it, _spellings(it.paths)) for at, it in enumerate(entries)
+    ]
 
 
 def _entry(policy: Policy, at: int, entry: models.Entry, paths: list[str]) -> Entry:
@@ -111,6 +114,12 @@ def _entry(policy: Policy, at: int, entry: models.Entry, paths: list[str]) -> En
         "paths": _patterns(paths),
         "digest": _digest(entry.model_dump(exclude_defaults=True)),
     }
+
+
+def _spellings(patterns: list[str]) -> list[str]:
+    """An accent has two encodings, and an input must not be missed for having the other."""
+    forms = (each for p in patterns for each in (p, normalize("NFC", p), normalize("NFD", p)))
+    return list(dict.fromkeys(forms))
 
 
 def _patterns(patterns: list[str]) -> list[Pattern]:

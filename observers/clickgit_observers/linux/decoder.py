@@ -232,7 +232,7 @@ class Decoder:
         elif flags & os.O_PATH:
             self._ledger.look(real, now, program, STAT)
         elif S_ISDIR(kind):
-            self._ledger.look(real, now, program, MODE)
+            self._ledger.look(real, now, program, TYPE)
             self._ledger.open_folder(real, program)
         elif (kind and not S_ISREG(kind)) or real.startswith("/proc/"):
             self._open_special(real, now, program)
@@ -341,6 +341,7 @@ class Decoder:
             self._ledger.look(real, now, program, READ)
             if not S_ISREG(now[files.MODE]) or not os.access(real, os.X_OK):
                 break
+            self.trace.executed.add(real)
             if now[files.MODE] & (S_ISUID | S_ISGID) and os.geteuid() != 0:
                 self.trace.hazards.add(f"it ran {real}, which gains no privileges while observed")
             path, base = interpreter(real), _CWD
