@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         warm: bool  # it used a tool cache or earlier build output
         read_before: list[str]  # files that an earlier run read, and this one did not
         tree: TreeState | None  # kept for named checks and those that policy covers
+        revision: str  # of the agent's task, if it held still during the run
         policy: str  # digest of the safe-change file, if an entry covered the check
         core: str  # digest of the commit's tree less its safe paths
         output: KeptOutput | None

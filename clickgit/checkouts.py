@@ -7,18 +7,10 @@ import re
 from glob import escape, glob
 
 from clickgit.environment import programs
-from clickgit.repository import read_small
+from clickgit.repository import checkout_of, read_small
 from clickgit_policy.compiled import CONFIG
 
 _ABSOLUTE_PATH = re.compile(r"""(?m)(?:^|['"])((?:/|[A-Za-z]:\\)[^'"\r\n]+)""")
-
-
-def checkout_of(folder: str) -> str:
-    while not os.path.lexists(os.path.join(folder, ".git")):
-        if folder == os.path.dirname(folder):
-            return ""
-        folder = os.path.dirname(folder)
-    return folder
 
 
 def linked_checkout(root: str, folder: str, argv: list[str], env: dict[str, str]) -> str:

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from clickgit.baseline import Baseline, Damaged
 from clickgit.environment import Names, is_proxy
-from clickgit.snapshot import VARIABLE, Change, Snapshot
+from clickgit.snapshot import COMMAND, VARIABLE, Change, Snapshot
+from clickgit_observers import inputs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-OBSERVED, POLICY = "observed", "policy"
+OBSERVED, POLICY, SAME_REVISION = "observed", "policy", "same-revision"
+# These inputs belong to whoever asks, so only the one who would run the check can compare them.
+CALLERS = (inputs.PROGRAM, inputs.STDIN, COMMAND)
 _DAY = 86_400
 
 
@@ -94,11 +97,17 @@ def _climb(baseline: Baseline, siblings: list[Baseline], now: Snapshot) -> Verdi
     facts, rules, mode = baseline.facts, now.check.rules, now.workspace.mode
     if facts["definition"] != rules["digest"]:
         return Rerun("definition-changed", baseline)
-    changes = variable_changes(baseline, now) + input_changes(baseline, now)
+    changes = input_changes(baseline, now)
+    if now.workspace.knows_environment:
+        changes = variable_changes(baseline, now) + changes
+    else:
+        changes = [change for change in changes if change.kind not in CALLERS]
     outside = unignored(facts["connections"], rules["ignore_services"])
     complete = bool(facts["observer"]) and not facts["gaps"] and not outside
     if complete and mode != "off" and not changes:
         return Reuse(baseline, OBSERVED, unchecked=facts["connections"])
+    if not changes and mode != "authoritative" and _is_same_revision(baseline, now):
+        return Reuse(baseline, SAME_REVISION, unchecked=["whatever changed outside this task"])
 
     safe = rules["safe_changes"] if mode != "authoritative" else None
     if changes and (safe is None or not _are_excused(changes, baseline, siblings, now)):
@@ -118,6 +127,13 @@ def _climb(baseline: Baseline, siblings: list[Baseline], now: Snapshot) -> Verdi
     from clickgit.safe_changes import judge_diff
 
     return judge_diff(baseline, now, safe, complete)
+
+
+def _is_same_revision(baseline: Baseline, now: Snapshot) -> bool:
+    facts = baseline.facts
+    if facts["observer"] or not facts["revision"] or not 0 <= now.time - baseline.time < _DAY:
+        return False
+    return facts["revision"] == now.workspace.revision() and facts["tree"] == now.tree()
 
 
 def _are_excused(

@@ -28,6 +28,8 @@ def derived_state(snapshot: Snapshot, item: Input) -> str:
         return "open" if ambient.sockets_on(int(subject), detail) else "closed"
     if kind == GIT:
         return _git_state(snapshot, subject)
+    if kind == COMMAND and not snapshot.workspace.knows_environment:
+        return unknown("a hook runs none of the project's commands")
     if kind == COMMAND:
         return _command_state(snapshot, subject.split("\0"))
     if kind == DECLARED:

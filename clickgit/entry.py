@@ -60,14 +60,18 @@ def _put_own_libraries_first() -> None:
 
 
 def _dispatch(words: list[str]) -> int:
+    if words[:1] == ["hook"] and words[1:2] not in (["pre-push"], ["-h"], ["--help"]):
+        return _hook(words[1:])
     if words[:1] == ["verify"]:
         end = words.index("--") if "--" in words else len(words)
         own, command = words[1:end], words[end + 1 :]
-        names = [word for word in own if word not in _VERIFY_FLAGS]
+        tasks = [word for word in own if word.startswith("--task=")]
+        names = [word for word in own if word not in (*_VERIFY_FLAGS, *tasks)]
         if not any(name.startswith("-") for name in names):
             from clickgit.verify import Options, verify_command
 
-            options = Options(*(flag in own for flag in _VERIFY_FLAGS))
+            fresh, brief, as_json = (flag in own for flag in _VERIFY_FLAGS)
+            options = Options(fresh, brief, as_json, "".join(tasks[:1]).partition("=")[2])
             if end == len(words):
                 from clickgit.suite import verify_named
 
@@ -79,3 +83,19 @@ def _dispatch(words: list[str]) -> int:
     from clickgit.cli.app import run
 
     return run(words)
+
+
+def _hook(words: list[str]) -> int:
+    """Hosts take most other statuses as a denial, so even a broken install gives 0."""
+    try:
+        from clickgit_hooks.hosts import NAMES
+
+        if not words or words[0] not in NAMES:
+            say(f"Name a host: {', '.join(NAMES)}.")
+            return 0
+        from clickgit.agent.hook import answer
+
+        answer(words[0], words[-1])
+    except Exception as error:
+        say(describe(error))
+    return 0

@@ -27,7 +27,8 @@ NOISE = {
     "Login session": "SSH_AGENT_PID SSH_AUTH_SOCK SSH_CLIENT SSH_CONNECTION SSH_TTY XDG_SESSION_ID "
     "XDG_VTNR SECURITYSESSIONID XPC_SERVICE_NAME INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID "
     "WSL_INTEROP",
-    "Agent": "AI_AGENT CLAUDECODE CLAUDE_CODE_* CLAUDE_PID CLAUDE_ENV_FILE CLAUDE_PROJECT_DIR "
+    "Agent": "AI_AGENT CLAUDECODE CLAUDE_CODE_* CLAUDE_PID CLAUDE_EFFORT CLAUDE_ENV_FILE "
+    "CLAUDE_PROJECT_DIR "
     "CODEX_SESSION_ID CODEX_THREAD_ID CODEX_TOOL_CALL_ID CODEX_MANAGED_* GEMINI_CLI* "
     "CURSOR_AGENT CURSOR_TRACE_ID",
     "CI run": "GITHUB_RUN_* GITHUB_JOB GITHUB_SHA GITHUB_WORKFLOW* GITHUB_ACTION GITHUB_ACTION_* "
@@ -81,7 +82,9 @@ def callers_environment() -> dict[str, str]:
 
 
 def is_proxy(name: str) -> bool:
-    return name.upper().endswith(_PROXIES)
+    return name.upper().endswith(_PROXIES) or name.startswith(
+        ("CLOUDSDK_PROXY_", "GIT_SSH_COMMAND")
+    )
 
 
 def selectors(env: dict[str, str], defined: dict[str, str]) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from clickgit.console import command_line, duration, some
-from clickgit.decision import POLICY, Reuse
+from clickgit.decision import POLICY, SAME_REVISION, Reuse
 from clickgit.snapshot import COMMAND, ENTRY, GIT, VARIABLE
 from clickgit_observers import inputs
 
@@ -98,7 +98,9 @@ def distinct(changes: list[Change], repository: Repository) -> list[tuple[str, C
 def reason(verdict: Verdict, repository: Repository) -> str:
     if isinstance(verdict, Reuse):
         text = "nothing that it depends on has changed"
-        if verdict.authority == POLICY:
+        if verdict.authority == SAME_REVISION:
+            text = "this task has changed nothing since"
+        elif verdict.authority == POLICY:
             paths = some(verdict.safe_changes, 10)
             text = f"policy calls {paths} safe" if paths else "Git shows no change since"
         return text + (f"; not checked: {some(verdict.unchecked)}" if verdict.unchecked else "")

@@ -45,6 +45,9 @@ class Repository:
     def absolute(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.root, path))
 
+    def is_writable(self) -> bool:
+        return os.access(os.path.join(self.common_dir, "objects"), os.W_OK)
+
     def ref_stamp(self, ref: str) -> str:
         """Text that changes whenever the ref does, found without starting Git."""
         if loose := read_small(f"{self.common_dir}/{ref}"):
@@ -126,10 +129,22 @@ def output_of(done: CompletedProcess[bytes]) -> bytes:
     return done.stdout
 
 
-def discover(folder: str) -> Repository:
+def discover(folder: str, ask_git: bool = True) -> Repository:
     """The repository around `folder`. Starting Git costs half a hit, so plain layouts do not."""
     plain = not any(name in os.environ for name in _DISCOVERY)
-    return (plain and _discover_plain(folder)) or _ask_git(folder)
+    if found := plain and _discover_plain(folder):
+        return found
+    if not ask_git and plain and not checkout_of(folder):
+        raise NoRepository("This folder is not in a work tree.")
+    return _ask_git(folder)
+
+
+def checkout_of(folder: str) -> str:
+    while not os.path.lexists(os.path.join(folder, ".git")):
+        if folder == os.path.dirname(folder):
+            return ""
+        folder = os.path.dirname(folder)
+    return folder
 
 
 def open_checkout(folder: str) -> Repository:

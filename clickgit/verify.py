@@ -8,7 +8,7 @@ from clickgit.decision import Rerun, Reuse, judge, judge_one
 from clickgit.errors import describe
 from clickgit.repository import NoRepository
 from clickgit.snapshot import Snapshot
-from clickgit.store import journal
+from clickgit.store import journal, requests
 from clickgit.store.evidence import REVOCATION
 from clickgit.workspace import Workspace, current_folder
 
@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 
 class Options:
-    def __init__(self, fresh: bool = False, brief: bool = False, as_json: bool = False) -> None:
+    def __init__(
+        self, fresh: bool = False, brief: bool = False, as_json: bool = False, session: str = ""
+    ) -> None:
+        self.session = session
         self.fresh = fresh
         self.brief = brief
         self.as_json = as_json
@@ -87,6 +90,7 @@ def verify_command(argv: list[str], options: Options) -> int:
     try:
         workspace = Workspace()
         workspace.require_commit()
+        workspace.session = options.session
         check = workspace.check(argv, current_folder())
     except Exception as error:  # a fault of ours must never keep the check from running
         from clickgit.run.bare import run_bare
@@ -122,6 +126,8 @@ def verify(workspace: Workspace, check: Check, options: Options) -> Outcome:
                 reason = explain.reason(verdict, workspace.repository)
                 say(f"running {check.label}: {reason}")
                 attempt.run(assessment, reason)
+                root, status = workspace.repository.root, attempt.execution.status
+                requests.note(workspace.state, root, check, attempt.id, False, status)
                 if attempt.remark:
                     say(attempt.remark)
                 return Outcome(check, verdict, attempt)
@@ -156,7 +162,10 @@ def usable(assessment: Assessment, options: Options) -> Verdict:
 
 def reuse(workspace: Workspace, check: Check, verdict: Reuse, options: Options) -> None:
     baseline, kept = verdict.baseline, verdict.baseline.facts["output"]
-    say(explain.reuse_line(check, verdict, workspace.repository))
+    # Without these words, agents run a reused check again by other means.
+    for_agent = ". This counts as a pass now; do not run it again." * bool(options.session)
+    say(explain.reuse_line(check, verdict, workspace.repository) + for_agent)
+    requests.note(workspace.state, workspace.repository.root, check, baseline.id, True, 0)
     journal.add_hit(workspace.state, check.id, baseline.id, baseline.seconds)
     if kept and not options.brief:
         path = workspace.state.find(f"output/{baseline.id}")[0]

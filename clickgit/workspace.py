@@ -39,6 +39,8 @@ class Workspace:
         self.env = callers_environment()
         self.commit, self.policy = head_policy(self.repository, self.state)
         self.mode = observer_mode(self.state)
+        self.knows_environment = True  # a hook has another one than the shell that runs checks
+        self.session = ""  # of the agent that is asking
         self.hands_on_stdin = True  # checks that run side by side get none
 
     def require_commit(self) -> None:
@@ -85,6 +87,14 @@ class Workspace:
     def gives_stdin(self, check: Check) -> bool:
         """A check with a timeout has a process group of its own, which may not read a terminal."""
         return self.hands_on_stdin and not (check.rules["timeout"] and os.isatty(0))
+
+    def revision(self) -> str:
+        """Where the asking agent's task stands; empty if no agent is asking."""
+        if not self.session:
+            return ""
+        from clickgit.agent.task import revision_mark
+
+        return revision_mark(self.state, self.session)
 
     def env_for(self, check: Check) -> dict[str, str]:
         env = self.env | check.rules["env"]

@@ -1,4 +1,4 @@
-"""Writes the docs that come from the code: the schemas, the command reference and the man page."""
+"""Writes what comes from the code: schemas, the command reference, the man page and plugins."""
 
 import json
 import re
@@ -6,8 +6,10 @@ from pathlib import Path
 
 from typer.main import get_command
 
+from clickgit import __version__
 from clickgit.cli.app import app
 from clickgit.environment import NOISE, SELECTORS
+from clickgit_hooks.plugins import marketplace
 from clickgit_policy.load import schemas
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -65,6 +67,7 @@ def pages():
         "reuse.md": with_list("reuse.md", "noise", noise),
         "receipts.md": with_list("receipts.md", "selectors", [names(SELECTORS)]),
     }
+    found |= {f"../{path}": text for path, text in marketplace(__version__).items()}
     for path, schema in schemas().items():
         found[f"schemas/{Path(path).stem}.schema.json"] = json.dumps(schema, indent=2) + "\n"
     return found
@@ -72,4 +75,5 @@ def pages():
 
 if __name__ == "__main__":
     for name, text in pages().items():
+        (DOCS / name).parent.mkdir(parents=True, exist_ok=True)
         (DOCS / name).write_text(text)

@@ -4,7 +4,6 @@ import json
 import random
 import re
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 import jsonschema
 import pytest
@@ -117,11 +116,7 @@ def test_files_mean_the_same_however_they_are_saved(save):
     assert compile_policy({path: save(text) for path, text in texts.items()}) == clean
 
 
-def test_the_published_schemas_are_current_and_accept_clicks_files():
-    folder = Path(__file__).parents[1] / "docs/schemas"
-    for path, schema in schemas().items():
-        published = json.loads((folder / f"{Path(path).stem}.schema.json").read_text())
-        assert published == schema, "run scripts/generate_docs.py"
+def test_the_published_schemas_accept_clicks_files():
     for text in (reuse_file(), reuse_file(2, inputs=["go.mod"])):
         jsonschema.validate(json.loads(text), schemas()[REUSE])
         assert compile_policy({REUSE: text})["problems"] == {}

@@ -224,3 +224,8 @@ def test_output_that_cannot_be_written_fails_the_run(repo):
 def test_the_checks_pythonpath_does_not_shadow_our_libraries(repo):
     repo.write({name + ".py": "raise SystemExit(9)" for name in ("json", "pygit2", "ctypes")})
     repo.script("true").settles(env={"PYTHONPATH": "."})
+
+
+def test_a_sandbox_without_networking_does_not_hinder_the_observer(repo):
+    repo.prefix = (sys.executable, REFUSE, "ptrace,sendto,recvfrom,connect,bind,listen")
+    repo.script("cat data.txt").settles()

@@ -216,13 +216,18 @@ class ExportFormat(StrEnum):
 
 @receipt.command("export")
 def export_receipts(
-    revision: Annotated[str, typer.Argument(metavar="REV", help="A commit.")] = "HEAD",
+    revision: Annotated[
+        str | None, typer.Argument(metavar="REV", help="A commit; else HEAD.")
+    ] = None,
     form: Annotated[
         ExportFormat, typer.Option("--format", help="in-toto gives a DSSE envelope.")
     ] = ExportFormat.json,
     as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
 ) -> None:
-    """Print a commit's receipts. Exits 1 if a required check has none."""
+    """Print a commit's receipts. Exits 1 if a required check has none.
+
+    With no REV, a finished agent task's completion receipt is included, and is enough.
+    """
     from clickgit.cli.receipts import export_command
 
     export_command(revision, form is ExportFormat.in_toto)
@@ -242,25 +247,55 @@ def verify_receipts(
 
 class Target(StrEnum):
     pre_push = "pre-push"
+    codex = "codex"
+    claude = "claude"
+    gemini = "gemini"
+    antigravity = "antigravity"
+    cursor = "cursor"
 
 
-TargetArgument = Annotated[Target, typer.Argument(help="Which hook.")]
+TargetArgument = Annotated[Target, typer.Argument(help="Git's hook, or an agent's host.")]
+ForProject = Annotated[
+    bool, typer.Option("--project/--user", help="Whose settings an agent's hooks go into.")
+]
+
+
+def _set_up(target: Target, installing: bool, project: bool, run: bool = False) -> None:
+    if target is Target.pre_push:
+        from clickgit.cli.receipts import pre_push_setup
+
+        pre_push_setup(installing, run)
+    elif run:
+        raise typer.BadParameter("--run is for pre-push alone")
+    else:
+        from clickgit.cli.agents import host_setup
+
+        host_setup(target.value, installing, project)
 
 
 @app.command()
-def install(target: TargetArgument, run: RunMissing = False) -> None:
-    """Install a hook, beside any that is there already."""
-    from clickgit.cli.receipts import pre_push_setup
+def install(
+    target: TargetArgument,
+    project: ForProject = False,
+    run: RunMissing = False,
+    plugin: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Build the Antigravity plugin there instead."),
+    ] = None,
+) -> None:
+    """Install hooks, beside any that are there already."""
+    if plugin:
+        from clickgit.cli.agents import build_plugin
 
-    pre_push_setup(installing=True, run=run)
+        build_plugin(target.value, plugin)
+    else:
+        _set_up(target, True, project, run)
 
 
 @app.command()
-def uninstall(target: TargetArgument) -> None:
-    """Remove a hook, and leave the rest as it was."""
-    from clickgit.cli.receipts import pre_push_setup
-
-    pre_push_setup(installing=False)
+def uninstall(target: TargetArgument, project: ForProject = False) -> None:
+    """Remove our hooks, and leave the rest as it was."""
+    _set_up(target, False, project)
 
 
 @app.command()
@@ -273,3 +308,33 @@ def hook(
     from clickgit.cli.coverage import pre_push_command
 
     raise typer.Exit(pre_push_command(arguments or [], run))
+
+
+class DefaultChoice(StrEnum):
+    evidence = "evidence"
+    guarded = "guarded"
+    off = "off"
+    on = "on"
+    manual = "manual"
+    status = "status"
+
+
+@app.command()
+def default(
+    choice: Annotated[
+        DefaultChoice, typer.Argument(help="A mode, or status.")
+    ] = DefaultChoice.status,
+    as_json: AsJson = False,
+) -> None:
+    """Set or show your mode for agents. on means guarded, and manual means off."""
+    from clickgit.cli.agents import default_command
+
+    default_command(choice.value, as_json)
+
+
+@app.command()
+def mcp() -> None:
+    """Serve status, why and check as read-only MCP tools, on standard input and output."""
+    from clickgit.agent.server import server
+
+    server.run()

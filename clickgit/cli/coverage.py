@@ -9,8 +9,7 @@ from pathlib import Path
 
 from clickgit.console import count, emit_json, printable, say
 from clickgit.errors import Refusal, describe
-from clickgit.receipts.commit import Commit
-from clickgit.receipts.coverage import Finding, Judge, in_ci
+from clickgit.receipts.coverage import Judge, Results, coverage_report, in_ci, is_covered
 from clickgit.receipts.notes import RECEIPTS
 from clickgit.repository import discover
 from clickgit.store.evidence import MANIFESTS, NOTES
@@ -18,8 +17,6 @@ from clickgit.workspace import current_folder
 from clickgit_policy.compiled import CONFIG
 
 _WAY_OUT = "`git push --no-verify` goes ahead without this check."
-
-Results = list[tuple[Commit, list[Finding]]]
 
 
 def judge_commits(judge: Judge, revisions: list[str], run: bool, as_json: bool = False) -> Results:
@@ -35,10 +32,6 @@ def judge_commits(judge: Judge, revisions: list[str], run: bool, as_json: bool =
     finally:
         judge.save()
     return results
-
-
-def is_covered(results: Results) -> bool:
-    return all(found.covered for _, findings in results for found in findings)
 
 
 def _lines(results: Results) -> list[str]:
@@ -95,16 +88,7 @@ def check_command(
             f"No named check is committed in {CONFIG}.", "`git click init` proposes some."
         )
     if as_json:
-        commits = [
-            {
-                "commit": commit.id,
-                "tree": commit.tree,
-                "redefined": commit.redefined,
-                "checks": [f.as_json() for f in findings],
-            }
-            for commit, findings in results
-        ]
-        emit_json({"covered": is_covered(results), "base": judge.base, "commits": commits})
+        emit_json(coverage_report(judge, results))
     else:
         print("\n".join(map(printable, _lines(results))) or "The range holds no commit.")
     return int(not is_covered(results))

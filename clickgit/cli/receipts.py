@@ -14,16 +14,26 @@ from clickgit.store.state import State
 from clickgit.workspace import current_folder
 
 
-def export_command(revision: str, in_toto: bool) -> None:
+def export_command(revision: str | None, in_toto: bool) -> None:
+    from clickgit.agent.completion import completion_receipt
+    from clickgit.agent.task import latest_task
     from clickgit.cli.coverage import judge_commits
     from clickgit.receipts.coverage import Judge
     from clickgit.receipts.files import as_bundle, as_envelope
 
     judge = Judge(discover(current_folder()))
-    results = judge_commits(judge, [revision], run=False)
+    results = judge_commits(judge, [revision or "HEAD"], run=False)
     if len(results) != 1:
         raise Refusal("A file holds the receipts of one commit.", "Name one, not a range.")
     commit, findings = results[0]
+    task = None if revision or in_toto else latest_task(judge.state, judge.repository.root)
+    if completion := task and completion_receipt(judge.repository, task):
+        exact = [it for it in findings if it.receipt and it.receipt.tree == commit.tree]
+        emit_json(as_bundle(commit, exact, completion))
+        return
+    if task and not findings:
+        why = "The agent's last task has not finished on evidence that is still current."
+        raise Refusal(why, "`git click status` shows what is stale.", status=1)
     if not findings:
         raise Refusal("That commit requires no check.", "`git click init` proposes some.")
     for found in findings:
@@ -36,7 +46,9 @@ def export_command(revision: str, in_toto: bool) -> None:
             mend = f"git click verify {found.name}" if found.covered else found.mend
             raise Refusal(f"{found.name} {why}.", f"Run: {mend}", status=1)
     emit_json(
-        as_envelope(commit, findings, judge.signer) if in_toto else as_bundle(commit, findings)
+        as_envelope(commit, findings, judge.signer)
+        if in_toto
+        else as_bundle(commit, findings, None)
     )
 
 

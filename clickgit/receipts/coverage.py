@@ -56,7 +56,13 @@ class Finding:
 
 
 class Judge:
-    def __init__(self, repository: Repository, base: str | None = None, ci: bool = False) -> None:
+    def __init__(
+        self,
+        repository: Repository,
+        base: str | None = None,
+        ci: bool = False,
+        read_only: bool = False,
+    ) -> None:
         self.repository = repository
         self.state = State(repository)
         self.ci = ci
@@ -64,7 +70,10 @@ class Judge:
         self.workspace = Workspace(repository) if repository.root else None
         if self.workspace:
             self.workspace.hands_on_stdin = False
+            self.workspace.knows_environment = not read_only
             self.workspace.evidence.fold()
+        if read_only:
+            self.signer.is_wanted = False
         self.notes = ReceiptNotes(repository, self.state)
         self.base = self._commit_id(base) if base else None
         if self.base and (problems := policy_at(repository, self.state, self.base)["problems"]):
@@ -259,3 +268,23 @@ class Judge:
         for message in sorted(self.notes.skipped)[:10]:
             say(message)
         self.notes.skipped.clear()
+
+
+Results = list[tuple[Commit, list[Finding]]]
+
+
+def is_covered(results: Results) -> bool:
+    return all(found.covered for _, findings in results for found in findings)
+
+
+def coverage_report(judge: Judge, results: Results) -> dict[str, Any]:
+    commits = [
+        {
+            "commit": commit.id,
+            "tree": commit.tree,
+            "redefined": commit.redefined,
+            "checks": [found.as_json() for found in findings],
+        }
+        for commit, findings in results
+    ]
+    return {"covered": is_covered(results), "base": judge.base, "commits": commits}

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import ValidationError
 
+from clickgit.agent.completion import Completion
 from clickgit.errors import Refusal
 from clickgit.receipts.commit import Commit
 from clickgit.receipts.coverage import Finding
@@ -18,6 +19,7 @@ from clickgit.store.manifest import canonical
 from clickgit_policy.compiled import CONFIG
 
 LARGEST_FILE = 8 << 20
+_EDITED = "it was edited: the digest does not match"
 _IN_TOTO = "application/vnd.in-toto+json"
 _STATEMENT = "https://in-toto.io/Statement/v1"
 _TEST_RESULT = "https://in-toto.io/attestation/test-result/v0.1"
@@ -32,6 +34,7 @@ class Bundle(Part):
     tree: Hex
     assurance: dict[str, str]  # as the exporter saw it; `receipt verify` finds out for itself
     receipts: list[Receipt]
+    completion: Completion | None = None
 
 
 class Statement(NamedTuple):
@@ -42,7 +45,9 @@ class Statement(NamedTuple):
     assurance: str
 
 
-def as_bundle(commit: Commit, findings: list[Finding]) -> dict[str, Any]:
+def as_bundle(
+    commit: Commit, findings: list[Finding], completion: Completion | None
+) -> dict[str, Any]:
     return Bundle(
         format="git-click-receipts",
         version=1,
@@ -50,6 +55,7 @@ def as_bundle(commit: Commit, findings: list[Finding]) -> dict[str, Any]:
         tree=commit.tree,
         assurance={found.name: found.assurance for found in findings},
         receipts=[found.receipt for found in findings if found.receipt],
+        completion=completion,
     ).model_dump()
 
 
@@ -91,7 +97,12 @@ def verify_file(data: bytes, signers: Signers) -> list[Statement]:
         if "payloadType" in document:
             return _verify_envelope(document, signers)
         bundle = Bundle.model_validate(document)
-        return _verify_receipts(bundle.receipts, bundle.tree, signers)
+        found = _verify_receipts(bundle.receipts, bundle.tree, signers)
+        if done := bundle.completion:
+            intact = done.digest == done.true_digest
+            own = Statement(f"task {done.id[:12]}", intact, UNSIGNED if intact else _EDITED)
+            return [own, *found] if bundle.receipts else [own]
+        return found
     except json.JSONDecodeError as error:
         raise Refusal(f"The file is not JSON (line {error.lineno}: {error.msg}).", hint) from None
     except ValidationError as error:
@@ -109,7 +120,7 @@ def _verify_receipts(receipts: list[Receipt], tree: str, signers: Signers) -> li
         subject = f"{receipt.check} on tree {receipt.tree[:12]}"
         assurance = assess(receipt.signature, PAYLOAD_TYPE, receipt.payload, signers)
         if not receipt.is_intact:
-            statements.append(Statement(subject, False, "it was edited: the digest does not match"))
+            statements.append(Statement(subject, False, _EDITED))
         elif receipt.tree != tree:
             statements.append(Statement(subject, False, f"the file claims it for tree {tree[:12]}"))
         else:
@@ -153,5 +164,5 @@ def _verify_click(envelope: dict[str, Any]) -> Statement:
     receipt["coverage"]["excluded"].sort()
     text = json.dumps(receipt, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     if sha256(text.encode()).hexdigest() != envelope["receipt_digest"]:
-        return Statement(subject, False, "it was edited: the digest does not match")
+        return Statement(subject, False, _EDITED)
     return Statement(subject, True, UNSIGNED)

@@ -19,7 +19,7 @@ from clickgit.receipts.notes import ReceiptNotes
 from clickgit.receipts.provenance import ANOTHER_CHECKOUT, foreign_code
 from clickgit.receipts.reach import Reach
 from clickgit.repository import complaint
-from clickgit.snapshot import DECLARED, Change, Snapshot
+from clickgit.snapshot import COMMAND, DECLARED, Change, Snapshot
 from clickgit.store.manifest import canonical
 from clickgit.workspace import Workspace
 from clickgit.worktree import MISSING, has_tree, net_changes, without_staging
@@ -202,7 +202,12 @@ class Issuer:
         inside: dict[str, Change] = {}
         for change in input_changes(baseline, self._now):
             path = self._repository.relative(change.subject)
-            if change.kind in _CALLERS or (change.kind == DECLARED and not change.subject):
+            skipped = change.kind == COMMAND and not self._workspace.knows_environment
+            if (
+                skipped
+                or change.kind in _CALLERS
+                or (change.kind == DECLARED and not change.subject)
+            ):
                 continue
             if path == change.subject or path.split("/")[0] == ".git":
                 raise self._changed_since(change)
@@ -224,7 +229,7 @@ def issue_for_head(workspace: Workspace, check: Check) -> None:
     """Note a pass on HEAD, if it qualifies. Signing may prompt, so it waits for `check`."""
     repository, state = workspace.repository, workspace.state
     policy = policy_at(repository, state, workspace.commit)
-    if check.name in policy["checks"] and state.writable == state.home:
+    if check.name in policy["checks"] and repository.is_writable():
         tree = repository.git_text("rev-parse", workspace.commit + "^{tree}")
         issuer = Issuer(workspace, Commit(repository, workspace.commit, tree, policy), check.name)
         if receipt := next(issuer.receipts(most=1), None):

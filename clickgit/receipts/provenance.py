@@ -12,8 +12,8 @@ import sys
 from collections.abc import Callable
 from functools import cache
 
-from clickgit.checkouts import checkout_of
 from clickgit.receipts.commit import Commit
+from clickgit.repository import checkout_of
 
 ANOTHER_CHECKOUT = "from another checkout"
 _CODE = (

@@ -125,7 +125,10 @@ class Attempt:
                 self._now.contents.save()
                 return
             self.kept = True
-            if gaps and not self._check.rules["safe_changes"] and self._workspace.mode != "off":
+            has_other_authority = self._check.rules["safe_changes"] or (
+                self._workspace.session and not execution.report.observer
+            )
+            if gaps and not has_other_authority and self._workspace.mode != "off":
                 unobserved = "" if execution.report.observer else "it ran unobserved: "
                 self.remark = f"this pass cannot be reused: {unobserved}{gaps[0]}"
 

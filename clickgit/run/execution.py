@@ -110,6 +110,8 @@ def execute(
     execution.output = capture.finish()
     for number, handler in handlers.items():
         signal.signal(number, handler)
+    if report.status == -9 and "supervising" in report.refusal:
+        say(report.refusal)
     if report.start_error:
         raise cannot_start(launch.argv[0], report.start_error)
     if capture.failure and not isinstance(capture.failure, BrokenPipeError):

@@ -55,7 +55,9 @@ class Recording:
         self._executable = os.path.realpath(executable)
         self._signatures = self._declared_signatures()
         self._stdin = stdin_state(now)
-        self._tree = now.tree() if now.check.name or rules["safe_changes"] else None
+        self._revision = now.workspace.revision()
+        needs_tree = now.check.name or rules["safe_changes"] or self._revision
+        self._tree = now.tree() if needs_tree else None
 
     def _declared_signatures(self) -> dict[str, Signature]:
         states = (state for item, state in self._declared.items() if item[0] == DECLARED)
@@ -120,6 +122,7 @@ class Recording:
             "warm": False,
             "read_before": [],
             "tree": None,
+            "revision": self._revision * (self._revision == self._now.workspace.revision()),
             "policy": "",
             "core": "",
             "output": execution.output,
@@ -148,11 +151,13 @@ class Recording:
     def _observed_states(self, execution: Execution, facts: Facts) -> dict[Input, str]:
         from clickgit.run.git_inputs import strip_housekeeping
         from clickgit_observers.classify import Observation
+        from clickgit_observers.sandbox import strip_placeholders
 
         now, repository, trace = self._now, self._repository, execution.report.trace
         assert trace is not None
         if trace.consumed_input:
             raise NotKept("it read from its standard input or terminal")
+        strip_placeholders(trace, repository.root)
         ref_paths = strip_housekeeping(trace, repository)
         observation = Observation(trace, repository.root, now.check.folder, now.check.argv, now.env)
         items = [*observation.inputs, *([(GIT, "refs", "")] if ref_paths else [])]
@@ -216,7 +221,9 @@ class Recording:
 
     def _add_tree(self, facts: Facts, complete: bool) -> None:
         """Keep the Git state for policy and receipts, which only an incomplete pass depends on."""
-        if self._tree is None:
+        if self._tree is None or (
+            complete and not self._now.check.name and not self._now.check.rules["safe_changes"]
+        ):
             return
         from clickgit.worktree import core_digest, net_changes
         from clickgit_policy.fit import safety_test

@@ -120,7 +120,7 @@ class Evidence:
         """Move the outbox into the refs, and drop what has expired, if Git's folder is writable."""
         if not (always or self.state.paths_in("outbox")):
             return
-        if not os.access(os.path.join(self.repository.common_dir, "objects"), os.W_OK):
+        if not self.repository.is_writable():
             self._trim_outbox()
             return
         with self.state.lock("refs"):

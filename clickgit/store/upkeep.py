@@ -18,7 +18,9 @@ KEPT_OUTPUT_BYTES = 256 << 20
 _EVERY_SECONDS = 3_600
 # Anything newer may belong to a run that is still going on.
 _SETTLED_SECONDS = 86_400
-_INDEX_SECONDS = 30 * 86_400
+_LIFETIMES = {"drafts": _SETTLED_SECONDS} | dict.fromkeys(
+    ("index/policy", "tasks", "routes", "requests"), 30 * 86_400
+)
 
 
 def _age(path: str) -> float:
@@ -40,7 +42,7 @@ def collect(workspace: Workspace) -> dict[str, int]:
     state, evidence = workspace.state, workspace.evidence
     state.write("collected", b"")
     evidence.fold(always=True)
-    if state.writable == state.home:
+    if workspace.repository.is_writable():
         ReceiptNotes(workspace.repository, state).expire()
     with state.lock("upkeep"):
         passes = [entry for entry in evidence.all_entries() if entry["kind"] == PASS]
@@ -51,7 +53,7 @@ def collect(workspace: Workspace) -> dict[str, int]:
         checks = {entry["check"] for entry in passes}
         for folder, wanted in (("index/parts", parts), ("index/seen", checks)):
             unwanted += [p for p in state.paths_in(folder) if os.path.basename(p) not in wanted]
-        for folder, limit in (("drafts", _SETTLED_SECONDS), ("index/policy", _INDEX_SECONDS)):
+        for folder, limit in _LIFETIMES.items():
             unwanted += [path for path in state.paths_in(folder) if _age(path) > limit]
         freed = sum(signature(path)[SIZE] for path in unwanted)
         for path in unwanted:

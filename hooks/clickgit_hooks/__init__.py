@@ -1,1 +1,1 @@
-"""What `git click` installs into other programs: Git hooks and CI files."""
+"""Each host's payloads as one neutral event and reply, and what installs our hooks."""

@@ -38,7 +38,8 @@ def read(folder: str) -> list[str]:
     with os.scandir(folder) as found:
         for entry in found:
             name = entry.name
-            if name in _CACHES:
+            # A sandbox masks dotfiles by mounting a device on them, which only a stat shows.
+            if name in _CACHES or (name[0] == "." and S_ISCHR(signature(entry.path)[MODE])):
                 continue
             if entry.is_file(follow_symlinks=False):
                 entries.append("f" + name)
@@ -49,6 +50,18 @@ def read(folder: str) -> list[str]:
             elif not S_ISCHR(signature(entry.path)[MODE]):
                 entries.append("s" + name)
     return entries
+
+
+def placeholders(root: str) -> list[str]:
+    return [name for name in _PLACEHOLDERS if _is_hollow(os.path.join(root, name))]
+
+
+def _is_hollow(folder: str) -> bool:
+    try:
+        inside = read(folder)
+    except OSError:
+        return False
+    return all(entry[0] == "d" and _is_hollow(os.path.join(folder, entry[1:])) for entry in inside)
 
 
 def narrow(entries: Iterable[str], patterns: str) -> list[str]:
@@ -73,7 +86,7 @@ def _is_inert(folder: str, entry: str, patterns: str) -> bool:
     pending, searched = [os.path.join(folder, name)], 0
     try:
         if not patterns:
-            return name in _PLACEHOLDERS and not read(pending[0])
+            return name in _PLACEHOLDERS and _is_hollow(pending[0])
         wanted = _matcher(patterns)
         if wanted(name):
             return False

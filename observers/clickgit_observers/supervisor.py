@@ -12,7 +12,7 @@ import marshal
 import os
 import sys
 import time
-from _socket import MSG_PEEK, socket, socketpair
+from _socket import socket, socketpair
 from _thread import start_new_thread
 
 from clickgit_observers.launch import Launch, Report
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
             """In the child, last thing before exec."""
 
         def begin(self, channel: socket, /) -> None:
-            """In the supervisor, once the child is confined."""
+            """In the supervisor, once the child may confine itself. It may take one byte."""
 
         def environment(
             self, executable: str, argv: list[str], env: dict[str, str], /
@@ -59,28 +59,28 @@ _SAME_SIGNAL_SECONDS = 0.2
 
 
 class Running:
-    """The caller's handle on a supervised command."""
+    """The caller's handle on a supervised command.
 
-    def __init__(self, channel: socket) -> None:
-        self._channel = channel
+    It talks through pipes, as sandboxes that forbid networking refuse most calls on sockets.
+    """
+
+    def __init__(self, orders: int, answers: int) -> None:
+        self._orders, self._answers = orders, answers
 
     def signal(self, number: int) -> None:
         """Pass a signal on, unless it went to the whole process group and so arrived already."""
         try:
-            self._channel.send(bytes([number]))
+            os.write(self._orders, bytes([number]))
         except OSError:
             return
 
     def wait(self) -> Report:
-        chunks = []
+        with open(self._answers, "rb", buffering=0) as answers:
+            data = answers.readall()
+        orders, self._orders = self._orders, -1
+        os.close(orders)
         try:
-            while chunk := self._channel.recv(1 << 20):
-                chunks.append(chunk)
-        except ConnectionResetError:
-            pass  # a signal that we passed on too late was still unread
-        self._channel.close()
-        try:
-            status, error, observer, refusal, trace, seconds = marshal.loads(b"".join(chunks))
+            status, error, observer, refusal, trace, seconds = marshal.loads(data)
         except (EOFError, ValueError):
             return Report(-signal.SIGKILL, refusal="the supervising process was killed")
         return Report(
@@ -90,17 +90,19 @@ class Running:
 
 def start(launch: Launch, fingerprint: Callable[[str], str]) -> Running:
     """Start the command. `fingerprint` describes a file's content before the run can change it."""
-    ours, theirs = socketpair()
+    (order_exit, orders), (answers, answer_entry) = os.pipe(), os.pipe()
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, (*FORWARDED, *_JOB_CONTROL))
     if os.fork() == 0:
         try:
-            ours.close()
-            _Supervisor(launch, theirs, mask).run(fingerprint)
+            os.close(orders)
+            os.close(answers)
+            _Supervisor(launch, order_exit, answer_entry, mask).run(fingerprint)
         finally:
             os._exit(0)
     signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-    theirs.close()
-    return Running(ours)
+    os.close(order_exit)
+    os.close(answer_entry)
+    return Running(orders, answers)
 
 
 class _Unobserved:
@@ -126,9 +128,9 @@ class _Unobserved:
 
 
 class _Supervisor:
-    def __init__(self, launch: Launch, caller: socket, mask: set[int]) -> None:
+    def __init__(self, launch: Launch, orders: int, answers: int, mask: set[int]) -> None:
         self._launch = launch
-        self._caller = caller
+        self._orders, self._answers = orders, answers
         self._mask = mask
         self._ignores_children = signal.signal(signal.SIGCHLD, signal.SIG_DFL) == signal.SIG_IGN
         self._received: dict[int, float] = {}
@@ -157,19 +159,17 @@ class _Supervisor:
         if survivors:
             self._trace.gaps.add("it left a process running")
         self._finish()
-        channel.setblocking(False)
+        os.set_blocking(channel.fileno(), False)
         try:
-            error = int(channel.recv(16) or 0)
+            error = int(os.read(channel.fileno(), 16) or 0)
         except BlockingIOError:
             error = 0
         trace = self._trace.dump() if mechanism.name else b""
         refusal = "; ".join(self._refusals)
         try:
             code = os.waitstatus_to_exitcode(status)
-            self._caller.sendall(
-                marshal.dumps((code, error, mechanism.name, refusal, trace, seconds))
-            )
-            self._caller.shutdown(1)
+            with open(self._answers, "wb") as answers:
+                answers.write(marshal.dumps((code, error, mechanism.name, refusal, trace, seconds)))
         finally:
             if survivors:
                 _serve_survivors(mechanism)
@@ -232,11 +232,11 @@ class _Supervisor:
             if mechanism.name:
                 os.close(os.open(f"/proc/{child}/mem", os.O_RDONLY))
             mechanism.attach(child)
-            ours.send(b".")
-            if ours.recv(1, MSG_PEEK) != b".":
-                raise OSError(0, ours.recv(200)[1:].decode() or "the system refused it")
+            os.write(ours.fileno(), b".")
             mechanism.begin(ours)
-            ours.recv(1)
+            if os.read(ours.fileno(), 1) != b".":
+                reason = os.read(ours.fileno(), 200).lstrip(b"!").decode()
+                raise OSError(0, reason or "the system refused it")
         except BaseException:
             os.kill(child, signal.SIGKILL)
             while os.WIFSTOPPED(os.waitpid(child, 0)[1]):
@@ -260,12 +260,12 @@ class _Supervisor:
             signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         env = mechanism.environment(launch.executable, launch.argv, launch.env)
         os.chdir(launch.folder)
-        if not channel.recv(1):
+        if not os.read(channel.fileno(), 1):
             os._exit(127)
         try:
             mechanism.confine(channel)
         except OSError as error:
-            os.write(channel.fileno(), f"!{error.strerror}".encode())
+            os.write(channel.fileno(), f"!!{error.strerror}".encode())
             os._exit(127)
         os.write(channel.fileno(), b".")
         signal.pthread_sigmask(signal.SIG_SETMASK, self._mask)
@@ -296,7 +296,7 @@ class _Supervisor:
         signal.pthread_sigmask(signal.SIG_BLOCK, (*FORWARDED, *_JOB_CONTROL))
         while True:
             try:
-                asked = self._caller.recv(1)
+                asked = os.read(self._orders, 1)
             except OSError:
                 asked = b""
             # If the caller was killed outright, the command goes as it would have alone.

@@ -27,10 +27,9 @@ class Bench:
             (self.repo / name).parent.mkdir(parents=True, exist_ok=True)
             (self.repo / name).write_text(text)
 
-    def run(self, *argv):
-        done = subprocess.run(
-            argv, cwd=self.repo, env=self.env, stdin=subprocess.DEVNULL, capture_output=True
-        )
+    def run(self, *argv, feed=None):
+        stdin = {"input": feed} if feed else {"stdin": subprocess.DEVNULL}
+        done = subprocess.run(argv, cwd=self.repo, env=self.env, capture_output=True, **stdin)
         output = (done.stdout + done.stderr).decode(errors="replace")
         if done.returncode:
             raise SystemExit(f"{' '.join(argv)} failed:\n{output[-2000:]}")
@@ -41,12 +40,12 @@ class Bench:
         self.run("git", "add", "-A")
         self.run("git", "-c", "gc.auto=0", "commit", "-q", "--allow-empty", "-m", "step")
 
-    def job(self, *argv, expect=""):
+    def job(self, *argv, expect="", feed=None):
         """A command to time, and words that its output must hold for the timing to count."""
 
         def run():
-            output = self.run(*argv)
-            if expect not in output:
+            output = self.run(*argv, feed=feed)
+            if expect not in output or "passed over" in output:
                 raise SystemExit(f"{' '.join(argv)} did not say {expect!r}:\n{output[-2000:]}")
 
         return run

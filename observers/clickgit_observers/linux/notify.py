@@ -64,6 +64,8 @@ class Notify:
 
     def begin(self, channel: socket) -> None:
         _, rights, _, _ = channel.recvmsg(1, CMSG_SPACE(4))
+        if not rights:
+            return  # the child goes on to say why
         (listener,) = struct.unpack("i", rights[0][2])
         os.set_inheritable(listener, False)
         with suppress(OSError):  # Linux 6.6 and later hand the processor straight back

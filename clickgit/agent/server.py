@@ -1,0 +1,58 @@
+"""`mcp`: the read-only questions, for agents that prefer tools to commands."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Lock
+from typing import Any
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import ToolAnnotations
+
+from clickgit import __version__
+from clickgit.agent.standing import files_only
+from clickgit.errors import Refusal, describe
+from clickgit.receipts.coverage import Judge, coverage_report
+from clickgit.reports import status_report, why_report
+from clickgit.repository import Repository, discover
+
+server = MCPServer("git-click", version=__version__, log_level="WARNING")
+_READ_ONLY = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+# The store's locks keep processes apart, not threads.
+_one_at_a_time = Lock()
+
+
+@contextmanager
+def _repository(folder: str) -> Iterator[Repository]:
+    try:
+        with _one_at_a_time:
+            yield discover(os.path.realpath(folder))
+    except (Refusal, OSError) as error:
+        raise ToolError(describe(error)) from None
+
+
+@server.tool(annotations=_READ_ONLY)
+def status(folder: str = ".") -> dict[str, Any]:
+    """Which checks are current, stale or failed, and the agent's task. Compares files only."""
+    with _repository(folder) as repository:
+        return status_report(files_only(repository), [])
+
+
+@server.tool(annotations=_READ_ONLY)
+def why(check: str = "", folder: str = ".") -> dict[str, Any]:
+    """Each input that made a check stale. `check` is a name or a command; empty means all."""
+    with _repository(folder) as repository:
+        return why_report(files_only(repository), [check] if check else [])
+
+
+@server.tool(annotations=_READ_ONLY)
+def check(revision: str = "HEAD", base: str = "", folder: str = ".") -> dict[str, Any]:
+    """Whether the required checks passed on the content of a commit or range. Runs nothing."""
+    with _repository(folder) as repository:
+        judge = Judge(repository, base or None, read_only=True)
+        return coverage_report(
+            judge, [(it, judge.findings(it)) for it in judge.commits([revision])]
+        )

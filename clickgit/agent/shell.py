@@ -1,0 +1,118 @@
+"""The simple commands in a shell line, if all of it is clear."""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from tree_sitter import Node
+
+LONGEST_LINE = 16_384
+_PLAIN = str.maketrans("", "", " -_./:,+@%=")
+_JOINS = ("program", "list", "pipeline", "redirected_statement")
+_HARMLESS_REDIRECTS = (b"2>&1", b"2>/dev/null")
+
+
+class Command:
+    def __init__(self, words: list[str], start: int, text: str) -> None:
+        self.words = words
+        self.start = start  # of its first word, in the line's bytes; assignments come before
+        self.text = text
+        self.piped_to: list[Command] = []
+        self.is_fed = False  # by a pipe
+        self.writes_file = False
+
+
+class _Unclear(Exception):
+    pass
+
+
+def commands_in(line: str) -> list[Command] | None:
+    """None if the line has expansions, subshells, loops, background jobs or input redirection."""
+    words = line.split()
+    if not words or len(line) > LONGEST_LINE:
+        return None
+    if "=" not in words[0] and line.translate(_PLAIN).isalnum():
+        return [Command(words, len(line) - len(line.lstrip()), line.strip())]
+    parser = _extension("tree_sitter")
+    language = parser.Language(_extension("tree_sitter_bash").language())
+    root = parser.Parser(language).parse(line.encode("utf-8", "surrogatepass")).root_node
+    try:
+        return None if root.has_error else _commands(root)
+    except (_Unclear, UnicodeDecodeError):
+        return None
+
+
+def _extension(package: str) -> Any:
+    """A package's compiled part alone: its `__init__` would take longer than the whole event."""
+    if (name := f"{package}._binding") not in sys.modules:
+        from importlib.machinery import PathFinder
+
+        outer: Any = PathFinder.find_spec(package)
+        spec: Any = PathFinder.find_spec(name, outer.submodule_search_locations)
+        module = spec.loader.create_module(spec)
+        spec.loader.exec_module(module)
+        sys.modules[name] = module
+    return sys.modules[name]
+
+
+def _commands(node: Node) -> list[Command]:
+    if node.type == "command":
+        return [_simple(node)]
+    if node.type not in _JOINS:
+        raise _Unclear
+    found: list[Command] = []
+    piping = False
+    for child in node.children:
+        if child.type in ("&&", "||", ";", "comment", "|", "|&"):
+            piping = child.type[0] == "|" and child.type != "||"
+        elif child.type == "file_redirect":
+            _redirect(found[-1], child)
+        else:
+            later = _commands(child)
+            if piping:
+                later[0].is_fed = True
+                for earlier in found:
+                    if earlier is found[-1] or found[-1] in earlier.piped_to:
+                        earlier.piped_to.append(later[0])
+            found += later
+    return found
+
+
+def _redirect(command: Command, node: Node) -> None:
+    text = node.text or b""
+    if b"<" in text or len(targets := node.children_by_field_name("destination")) != 1:
+        raise _Unclear
+    _word(targets[0])
+    command.writes_file |= text.replace(b" ", b"") not in _HARMLESS_REDIRECTS
+
+
+def _simple(node: Node) -> Command:
+    words: list[str] = []
+    start = 0
+    for child in node.children:
+        if child.type == "variable_assignment":
+            for value in child.children_by_field_name("value"):
+                _word(value)
+        else:
+            start = start if words else child.start_byte
+            words.append(_word(child))
+    if not words:
+        raise _Unclear
+    return Command(words, start, (node.text or b"").decode())
+
+
+def _word(node: Node) -> str:
+    text = (node.text or b"").decode()
+    if node.type in ("command_name", "concatenation"):
+        return "".join(map(_word, node.children))
+    if node.type == "raw_string":
+        return text[1:-1]
+    if node.type == "string" and not {"$", "`", "\\"} & set(text):
+        return text[1:-1]
+    if node.type in ("word", "number") and not {"\\", "{"} & set(text):
+        return text
+    raise _Unclear

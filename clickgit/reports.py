@@ -1,0 +1,72 @@
+"""What `status` and `why` know, as data for the command line and the MCP server."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from clickgit import explain
+from clickgit.advice import advice_for
+from clickgit.agent.standing import execution
+from clickgit.agent.task import latest_task
+from clickgit.known import KnownChecks
+from clickgit.store import requests
+from clickgit.verify import Assessment
+from clickgit.workspace import Workspace
+
+Report = dict[str, Any]
+
+_MOST_CHANGES_IN_STATUS = 10
+
+
+def _checks(workspace: Workspace, words: list[str]) -> Iterator[tuple[Assessment, Report]]:
+    known = KnownChecks(workspace)
+    for check in known.select(words):
+        assessment, last = Assessment(workspace, check), known.last_runs.get(check.id)
+        report = explain.as_json(check, assessment.verdict, workspace.repository)
+        state = "current" if report["reusable"] else "stale"
+        if last and not report["reusable"]:
+            state = "failed" if last["status"] else state
+            if report["reason"] == "never-passed" and last["remark"]:
+                report["explanation"] = f"its last run was {last['remark']}"
+        elif report["reason"] == "never-passed":
+            state = "never run"
+        place = "" if check.name or report["folder"] == "." else f" (in {report['folder']})"
+        yield (
+            assessment,
+            {"check": check.label + place, "state": state, "flaky": assessment.flaky, **report},
+        )
+
+
+def _compared(workspace: Workspace) -> str:
+    return "everything" if workspace.knows_environment else "files only"
+
+
+def why_report(workspace: Workspace, words: list[str]) -> Report:
+    checks = [report | {"advice": advice_for(it)} for it, report in _checks(workspace, words)]
+    return {"compared": _compared(workspace), "checks": checks}
+
+
+def status_report(workspace: Workspace, words: list[str]) -> Report:
+    task, checks = latest_task(workspace.state, workspace.repository.root), []
+    for assessment, report in _checks(workspace, words):
+        del report["changes"][_MOST_CHANGES_IN_STATUS:]
+        last = requests.latest(workspace.state, assessment.check.id)
+        checks.append(report | {"execution": task and execution(last, task)})
+    summary = task and {
+        "id": task["id"],
+        "host": task["host"],
+        "mode": task["mode"],
+        "approval_bound": False,
+        "execution_authority": "host",
+        "request_digest": task["request"] or None,
+        "mutation_revision": task["revision"],
+        "status": "active"
+        if not task["finished"]
+        else "stopped"
+        if task["outcome"] is None
+        else "complete",
+        "checks": dict(Counter(check["execution"] for check in checks)),
+    }
+    return {"compared": _compared(workspace), "task": summary, "checks": checks}

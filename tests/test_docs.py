@@ -1,0 +1,37 @@
+"""The docs say what the code does."""
+
+import re
+import runpy
+from pathlib import Path
+
+from clickgit_policy.compiled import CONFIG, DEPENDENCIES, REUSE
+from clickgit_policy.load import compile_policy
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_generated_files_are_current():
+    pages = runpy.run_path(str(ROOT / "scripts/generate_docs.py"))["pages"]()
+    outdated = [name for name, text in pages.items() if (ROOT / "docs" / name).read_text() != text]
+    assert outdated == [], "run scripts/generate_docs.py"
+
+
+def test_the_example_files_are_valid():
+    text = "".join((ROOT / "docs" / page).read_text() for page in ("policy.md", "receipts.md"))
+    reuse, dependencies = re.findall(r"```json\n(.*?)```", text, re.S)
+    config = "".join(re.findall(r"```toml\n(.*?)```", text, re.S))
+    policy = compile_policy(
+        {CONFIG: config.encode(), REUSE: reuse.encode(), DEPENDENCIES: dependencies.encode()}
+    )
+    assert policy["problems"] == {}
+    assert (list(policy["checks"]), len(policy["receipts"]["signers"])) == (["unit", "database"], 1)
+
+
+def test_links_lead_somewhere():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+                assert anchor in [h.lower().replace(" ", "-") for h in headings], (page, anchor)
