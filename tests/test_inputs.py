@@ -410,3 +410,16 @@ def test_a_tool_that_reads_only_a_pipe_runs_once_it_has_one(repo):
 def test_using_another_inherited_descriptor_prevents_reuse(repo, line, redirection):
     repo.prefix = ("sh", "-c", f'exec "$@" {redirection}', "-")
     repo.script(line).runs().runs()
+
+
+def test_a_proc_from_an_outer_namespace_does_not_blind_the_observer(observed):
+    observed.prefix = ("unshare", "--map-current-user", "--pid", "--fork", *observed.prefix)
+    check = observed.python("import app; assert app.answer() == 42").settles()
+    observed.write({"NEW.md": "", "app.py": "answer = int"})
+    check.fails(saying="app.py changed")
+
+
+def test_a_path_that_cannot_be_read_from_memory_makes_the_observation_incomplete(observed):
+    observed.python("import ctypes; ctypes.CDLL(None).access(8, 0)").runs().runs(
+        saying="lost an event"
+    )

@@ -193,8 +193,9 @@ class _Supervisor:
 
         def finish() -> None:
             decoder.inherited.finish()
-            if not decoder.saw_exec:
-                self._trace.gaps.add("the observer saw nothing")
+            # The one call whose answer we know proves that we were reading the right process.
+            if decoder.first_program != self._launch.executable:
+                self._trace.gaps.add("the observer could not see into it")
 
         self._finish = finish
         if "ptrace" in wanted:
@@ -229,8 +230,6 @@ class _Supervisor:
                 os._exit(127)
         theirs.close()
         try:
-            if mechanism.name:
-                os.close(os.open(f"/proc/{child}/mem", os.O_RDONLY))
             mechanism.attach(child)
             os.write(ours.fileno(), b".")
             mechanism.begin(ours)

@@ -65,7 +65,8 @@ class Decoder:
         self.trace = trace
         self.memory = Memory()
         self.inherited = Inherited(trace)
-        self.saw_exec = False
+        self.proc_ids = processes.ProcIds()
+        self.first_program: str | None = None
         self._ledger = Ledger(trace, fingerprint, temporary)
         self._resolver = Resolver(self._ledger, self.inherited.reopen)
         self._network = Network(trace)
@@ -73,13 +74,17 @@ class Decoder:
         self._purposes: dict[int, str] = {}
         self._handlers = {NUMBERS[n]: h for n, h in self._table().items() if n in NUMBERS}
 
+    def try_reading(self, process: int) -> None:
+        """Raise if the system will not let us read the process's memory."""
+        os.close(os.open(f"/proc/{self.proc_ids[process]}/mem", os.O_RDONLY))
+
     def decode(self, thread: int, arch: int, number: int, arguments: Sequence[int]) -> None:
         handler = self._handlers.get(number) if arch == _ARCH else None
         if handler is None:
             self.trace.gaps.add("it made a system call that the observer does not know")
             return
         try:
-            handler(thread, arguments)
+            handler(self.proc_ids[thread], arguments)
         except (FileNotFoundError, ProcessLookupError):
             pass  # the process was killed, or named a descriptor that it does not have
         except Exception as error:  # a fault of ours must never fail the check
@@ -328,8 +333,8 @@ class Decoder:
             self._ledger.list_folder(path, self._program(thread))
 
     def _execute(self, thread: int, base: int, address: int) -> None:
-        self.saw_exec = True
         path: str | None = self.memory.text(thread, address)
+        self.first_program = self.first_program or path
         program = self._program(thread)
         self.memory.forget()
         self._programs.clear()
@@ -382,7 +387,8 @@ class Decoder:
             )
 
     def _ask_after(self, _thread: int, arguments: Sequence[int]) -> None:
-        if processes.predates_the_run(arguments[0] & _INT):
+        is_group = not 0 < arguments[0] & _INT < 1 << 31
+        if not is_group and processes.predates_the_run(self.proc_ids[arguments[0] & _INT]):
             self.trace.gaps.add("it asked whether another program is running")
 
     def _debug(self, _thread: int, _arguments: Sequence[int]) -> None:

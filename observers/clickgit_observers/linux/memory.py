@@ -5,7 +5,6 @@ This goes through /proc, because sandboxes and older Docker profiles refuse proc
 
 from __future__ import annotations
 
-import errno
 import os
 import sys
 
@@ -19,20 +18,17 @@ class Memory:
         self._files: dict[int, int] = {}
 
     def read(self, thread: int, address: int, size: int) -> bytes:
-        """Read up to `size` bytes; none where the address is bad, as the call will then fail."""
-        try:
-            if thread in self._files and (data := os.pread(self._files[thread], size, address)):
-                return data
-            if thread in self._files or len(self._files) >= _MOST_OPEN:
-                self.forget()
-            self._files[thread] = os.open(f"/proc/{thread}/mem", os.O_RDONLY)
-            return os.pread(self._files[thread], size, address)
-        except OverflowError:
+        """Read up to `size` bytes. Failure raises: an empty answer would hide an input."""
+        if not address:
             return b""
-        except OSError as error:
-            if error.errno == errno.EIO:
-                return b""
-            raise
+        if thread in self._files and (data := os.pread(self._files[thread], size, address)):
+            return data
+        if thread in self._files or len(self._files) >= _MOST_OPEN:
+            self.forget()
+        self._files[thread] = os.open(f"/proc/{thread}/mem", os.O_RDONLY)
+        if data := os.pread(self._files[thread], size, address):
+            return data
+        raise ProcessLookupError(thread)  # it is exiting
 
     def text(self, thread: int, address: int) -> str:
         data = self.read(thread, address, 256)

@@ -40,7 +40,8 @@ class Notify:
         with self._decoding:
             self._recording = value
 
-    def attach(self, _child: int) -> None:
+    def attach(self, child: int) -> None:
+        self._decoder.try_reading(child)
         # Orphans then stay our children, so waiting shows whether any survives the check.
         libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 

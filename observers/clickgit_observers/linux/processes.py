@@ -18,6 +18,33 @@ _INDIFFERENT = {
     "touch": (None, "c --no-create"),
 }
 _START_TIME = 19
+_PIDFD_THREAD = os.O_EXCL
+
+
+class ProcIds(dict[int, int]):
+    """Each thread's number in /proc, which a sandbox may have mounted from an outer namespace."""
+
+    def __init__(self) -> None:
+        self._is_ours = os.readlink("/proc/self") == str(os.getpid()) and _namespace_depth() <= 1
+
+    def __missing__(self, thread: int) -> int:
+        if self._is_ours:
+            return thread
+        try:
+            handle = os.pidfd_open(thread, _PIDFD_THREAD)
+        except OSError:  # before Linux 6.9 only a process can be asked about, not its threads
+            handle = os.pidfd_open(thread)
+        try:
+            with open(f"/proc/self/fdinfo/{handle}", "rb") as details:
+                self[thread] = int(details.read().partition(b"\nPid:")[2].split()[0])
+        finally:
+            os.close(handle)
+        return self[thread]
+
+
+def _namespace_depth() -> int:
+    with open("/proc/self/status", "rb") as status:
+        return len(status.read().partition(b"\nNSpid:")[2].partition(b"\n")[0].split())
 
 
 def program(thread: int) -> str:
@@ -41,9 +68,9 @@ def _has_option(words: list[str], options: str) -> bool:
 
 
 def predates_the_run(process: int) -> bool:
-    return _start_time(process) < _start_time(os.getpid())
+    return _start_time(process) < _start_time("self")
 
 
-def _start_time(process: int) -> int:
+def _start_time(process: int | str) -> int:
     with open(f"/proc/{process}/stat", "rb") as status:
         return int(status.read().rpartition(b")")[2].split()[_START_TIME])

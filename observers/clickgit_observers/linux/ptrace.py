@@ -38,6 +38,7 @@ class Ptrace:
         self.recording = True
 
     def attach(self, child: int) -> None:
+        self._decoder.try_reading(child)
         checked(libc.ptrace(_SEIZE, child, None, _OPTIONS))
         self._threads.add(child)
 
@@ -80,7 +81,7 @@ class Ptrace:
                 self._note_sender(thread)
             elif event == _EVENT_EXEC and self.recording:
                 try:
-                    _plant_probe(thread)
+                    _plant_probe(thread, f"/proc/{self._decoder.proc_ids[thread]}")
                 except OSError:
                     pass  # without a probe the trace is only less precise
             ptrace(_CONTINUE, thread, None, 0 if event else number)
@@ -93,25 +94,25 @@ class Ptrace:
                 self._decoder.trace.interrupted = True
 
 
-def _plant_probe(process: int) -> None:
+def _plant_probe(process: int, proc: str) -> None:
     """Give a Python that has not run an instruction yet a PYTHONPATH that leads to the probe.
 
     Its stack starts with argc, argv, the environment and the auxiliary vector. A longer copy of
     that table goes just below, so no other program, nor /proc, ever shows the variable.
     """
-    executable = os.readlink(f"/proc/{process}/exe")
+    executable = os.readlink(f"{proc}/exe")
     if "python" not in os.path.basename(executable):
         return
-    with open(f"/proc/{process}/cmdline", "rb") as line:
+    with open(f"{proc}/cmdline", "rb") as line:
         if not takes_probe(executable, os.fsdecode(line.read()).split("\0")):
             return
-    with open(f"/proc/{process}/environ", "rb") as block:
+    with open(f"{proc}/environ", "rb") as block:
         variables = block.read().split(b"\0")[:-1]
     registers = ctypes.create_string_buffer(512)
     vector = ctypes.create_string_buffer(struct.pack("PN", ctypes.addressof(registers), 512))
     checked(libc.ptrace(_GET_REGISTERS, process, 1, vector))
     (top,) = struct.unpack_from("Q", registers, _STACK_POINTER)
-    with open(f"/proc/{process}/mem", "r+b", buffering=0) as memory:
+    with open(f"{proc}/mem", "r+b", buffering=0) as memory:
         count = int.from_bytes(os.pread(memory.fileno(), 8, top), "little")
         first, end = count + 2, count + 2 + len(variables)
         data = os.pread(memory.fileno(), 8 * (end + 129), top)
