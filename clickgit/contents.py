@@ -7,6 +7,7 @@ import time
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 from clickgit_observers.files import ABSENT, MODE, MTIME, SECOND, SIZE, is_racy, signature
+from clickgit_observers.inputs import NAMES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from clickgit.store.state import State
     from clickgit_observers.files import Signature
     from clickgit_observers.inputs import Input
+
+    _Known = dict[str, tuple[Signature, str, int]]
 
 UNREADABLE = "unreadable"
 _MOST_REMEMBERED = 20_000
@@ -41,10 +44,16 @@ class Contents:
     def __init__(self, state: State, key: Key, check_id: str) -> None:
         self._state, self._key, self._name = state, key, f"seen/{check_id}"
         self._owner = key.digest("contents")
-        self._known: dict[str, tuple[Signature, str, int]] = self._recall(self._name)
+        self._loaded: _Known | None = None
         self._learned = False
 
-    def _recall(self, name: str) -> dict[str, tuple[Signature, str, int]]:
+    @property
+    def _known(self) -> _Known:
+        if self._loaded is None:
+            self._loaded = self._recall(self._name)
+        return self._loaded
+
+    def _recall(self, name: str) -> _Known:
         owner, known = self._state.recall(name) or ("", {})
         return known if owner == self._owner else {}
 
@@ -52,30 +61,22 @@ class Contents:
         """Start a new check from the latest other one: they mostly read the same files."""
         if not self._known and (paths := self._state.paths_in("index/seen")):
             latest = max(paths, key=lambda path: signature(path)[MTIME])
-            self._known = self._recall("seen/" + os.path.basename(latest))
+            self._loaded = self._recall("seen/" + os.path.basename(latest))
             self._learned = True
 
     def save(self, in_use: set[str] | None = None) -> None:
         if in_use is not None and len(self._known) > min(2 * len(in_use) + 200, _MOST_REMEMBERED):
             kept = (name for name in self._known if name.partition("\0")[0] in in_use)
-            self._known, self._learned = {name: self._known[name] for name in kept}, True
+            self._loaded, self._learned = {name: self._known[name] for name in kept}, True
         if self._learned:
             self._state.remember(self._name, (self._owner, self._known))
             self._learned = False
 
-    def unconfirmed(self, states: dict[Input, str]) -> list[tuple[Input, str]]:
-        """Leave out the files whose signature vouches for them. A hit spends its time here."""
-        known, lstat, rest = self._known.get, os.lstat, []
-        for pair in states.items():
-            if (last := known(pair[0][1])) and last[1] == pair[1] and not last[2]:
-                try:
-                    now = lstat(pair[0][1])
-                    if last[0] == (now[0], now[1], now[6], now.st_mtime_ns, now.st_ctime_ns):
-                        continue
-                except OSError:
-                    pass
-            rest.append(pair)
-        return rest
+    def voucher(self, item: Input, state: str) -> Signature | None:
+        """A signature that proves, for as long as the path has it, that it is in this state."""
+        kind, path, detail = item
+        known = self._known.get(f"{path}\0{detail}" if kind == NAMES else path)
+        return known[0] if known and known[1] == state and not known[2] & _RACY else None
 
     def content(self, path: str) -> str:
         seen, known = signature(path), self._known.get(path)

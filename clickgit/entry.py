@@ -23,7 +23,7 @@ def main() -> NoReturn:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.set_threshold(200_000)  # a manifest is thousands of tuples, and no cycles
     _fill_closed_streams()
-    _put_own_libraries_first()
+    _shed_the_checks_settings()
     try:
         status = _dispatch(sys.argv[1:])
         if sys.stdout:
@@ -52,8 +52,12 @@ def _fill_closed_streams() -> None:
     os.close(descriptor)
 
 
-def _put_own_libraries_first() -> None:
-    """PYTHONPATH is meant for the check, and may hold modules named like those that we use."""
+def _shed_the_checks_settings() -> None:
+    """These are meant for the check. Its PYTHONPATH may hold modules named like ours."""
+    if sys.warnoptions:
+        import warnings
+
+        warnings.simplefilter("ignore")
     if theirs := os.environ.get("PYTHONPATH"):
         folders = {os.path.abspath(folder) for folder in theirs.split(os.pathsep)}
         sys.path.sort(key=folders.__contains__)

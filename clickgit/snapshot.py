@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from clickgit import environment
+from clickgit import environment, shortcut
 from clickgit.contents import Contents, mode_of, type_of
 from clickgit_observers import inputs
 from clickgit_observers.files import MTIME, signature
@@ -88,12 +88,24 @@ class Snapshot:
     def changes(self, baseline: Baseline, part: str) -> list[Change]:
         """How the inputs in one part of a manifest differ now."""
         if part not in self._changes:
-            found = []
-            for item, before in self.contents.unconfirmed(baseline.inputs(part)):
+            rest = shortcut.remaining(self.workspace, part)
+            states = baseline.inputs(part) if rest is None else rest
+            found = self._changes[part] = []
+            for item, before in states.items():
                 if (now := self.state(item)) != before:
                     found += _itemised(item, before, now)
-            self._changes[part] = found
+            if rest is None and not found:
+                self._keep_shortcut(part, states)
         return self._changes[part]
+
+    def _keep_shortcut(self, part: str, states: dict[Input, str]) -> None:
+        vouched, rest = [], {}
+        for item, state in states.items():
+            if seen := self.contents.voucher(item, state):
+                vouched.append((item[1], seen))
+            else:
+                rest[item] = state
+        shortcut.keep(self.workspace, part, vouched, rest)
 
     def tree(self) -> TreeState:
         if self._tree is None:

@@ -69,11 +69,11 @@ assert open('current').read() != 'bad'
 assert not os.path.exists('off.local')
 assert subprocess.call(['grep', '-qs', 'bad', 'env.local']) != 0
 try:
-    import plugin
+    import addon
 except ImportError:
     pass
 else:
-    assert plugin.VALUE != 'bad'
+    assert addon.VALUE != 'bad'
 """
 
 
@@ -83,8 +83,8 @@ def random_edit(repo, dice):
     edits = [
         lambda: repo.write({file: word}),
         lambda: repo.write({file: word}),
-        lambda: repo.write({dice.choice(["app.py", "plugin.py"]): f"VALUE = {word!r}"}),
-        lambda: repo.sh(f"rm -f {dice.choice(['cases/a', 'cases/b', 'env.local', 'plugin.py'])}"),
+        lambda: repo.write({dice.choice(["app.py", "addon.py"]): f"VALUE = {word!r}"}),
+        lambda: repo.sh(f"rm -f {dice.choice(['cases/a', 'cases/b', 'env.local', 'addon.py'])}"),
         lambda: repo.sh(f"ln -sf {dice.choice(['one', 'two'])} current"),
         lambda: repo.sh("touch off.local" if word == "bad" else "rm -f off.local"),
         lambda: repo.env.update(MODE=word),

@@ -213,3 +213,12 @@ def test_a_hit_loads_none_of_the_slow_modules(repo):
         assert "reused" in log
         slow = "pygit2 pydantic typer rich pathspec json re typing enum subprocess hashlib"
         assert not loaded & set(slow.split())
+
+
+@pytest.mark.parametrize("change", ["echo no > c/a", "echo no > c/b", "rm c/a", "touch off"])
+def test_the_shortcut_of_later_hits_misses_no_change(repo, change):
+    repo.sh("mkdir c; echo ok > c/a; sleep 0.1")
+    check = repo.script("cat c/a; test ! -e off; ! grep -r no c").runs().is_reused().is_reused()
+    assert list(repo.path.glob(".git/click/index/confirmed/*"))
+    repo.sh(change)
+    check.fails()

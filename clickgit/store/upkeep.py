@@ -51,7 +51,11 @@ def collect(workspace: Workspace) -> dict[str, int]:
         unwanted = _surplus_output(workspace, runs)
         parts = {name for entry in passes for name in entry["parts"]}
         checks = {entry["check"] for entry in passes}
-        for folder, wanted in (("index/parts", parts), ("index/seen", checks)):
+        for folder, wanted in (
+            ("index/parts", parts),
+            ("index/confirmed", parts),
+            ("index/seen", checks),
+        ):
             unwanted += [p for p in state.paths_in(folder) if os.path.basename(p) not in wanted]
         for folder, limit in _LIFETIMES.items():
             unwanted += [path for path in state.paths_in(folder) if _age(path) > limit]
