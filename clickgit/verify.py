@@ -126,8 +126,7 @@ def verify(workspace: Workspace, check: Check, options: Options) -> Outcome:
                 reason = explain.reason(verdict, workspace.repository)
                 say(f"running {check.label}: {reason}")
                 attempt.run(assessment, reason)
-                root, status = workspace.repository.root, attempt.execution.status
-                requests.note(workspace.state, root, check, attempt.id, False, status)
+                requests.note(workspace, check, attempt.id, attempt.execution)
                 if attempt.remark:
                     say(attempt.remark)
                 return Outcome(check, verdict, attempt)
@@ -165,7 +164,7 @@ def reuse(workspace: Workspace, check: Check, verdict: Reuse, options: Options) 
     # Without these words, agents run a reused check again by other means.
     for_agent = ". This counts as a pass now; do not run it again." * bool(options.session)
     say(explain.reuse_line(check, verdict, workspace.repository) + for_agent)
-    requests.note(workspace.state, workspace.repository.root, check, baseline.id, True, 0)
+    requests.note(workspace, check, baseline.id, None)
     journal.add_hit(workspace.state, check.id, baseline.id, baseline.seconds)
     if kept and not options.brief:
         path = workspace.state.find(f"output/{baseline.id}")[0]

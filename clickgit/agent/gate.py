@@ -25,6 +25,7 @@ NO_CONTRACT = (
     "cannot approve one yet. The user can go on with: git click default evidence"
 )
 _PLANS_BEFORE_ADVICE = 4
+_MOST_REMEMBERED = 16
 
 
 class Gate:
@@ -53,9 +54,7 @@ class Gate:
     def _new_task(self, first: bool = False) -> Task:
         repository = self._repository
         earlier = None if first else self._task
-        return new_task(
-            self._host.name, self._mode, repository.root, repository.head_stamp(), earlier
-        )
+        return new_task(self._host.name, self._mode, repository.root, self._session, earlier)
 
     def _start(self) -> Reply:
         from clickgit.agent.routing import open_shell_route
@@ -104,10 +103,30 @@ class Gate:
         # Both before and after, as some hosts send no event after a command that ran long.
         if unexplained or event.tool == events.EDIT:
             advance(task)
-            task["unexplained"] |= unexplained or edits
-            if edits and not before:
-                task["edited_at"] = time.time()
-        return self._route(checks) if before else Reply(context=self._advice(commands, checks))
+        task["acted"] |= bool(unexplained or edits or checks or "verify" in event.command)
+        task["in_doubt"] = before and unexplained
+        # What came before the line's last check is in that check's result already.
+        acting = [
+            each
+            for each in commands
+            if each in checks or not vocabulary.only_looks(each.words) or each.writes_file
+        ]
+        ends_in_check = bool(acting) and (
+            acting[-1] in checks or vocabulary.is_ours(acting[-1].words)
+        )
+        if unexplained and (before or not ends_in_check):
+            task["unexplained_at"] = time.time()
+        if edits and not before:
+            task["edited_at"] = time.time()
+        if before:
+            return self._route(checks)
+        self._route([])
+        ran = {"\0".join(check.words): time.time() for check in checks}
+        task["bare_runs"] = dict(list((task["bare_runs"] | ran).items())[-_MOST_REMEMBERED:])
+        if event.call in task["calls"]:
+            return Reply()
+        task["calls"] = [*task["calls"], *filter(None, [event.call])][-_MOST_REMEMBERED:]
+        return Reply(context=self._advice(commands, checks))
 
     def _commands(self) -> tuple[list[Command], list[Command]]:
         from clickgit.agent.shell import commands_in
@@ -123,17 +142,19 @@ class Gate:
         return commands, [each for each in commands if each in checks and not each.is_fed]
 
     def _route(self, checks: list[Command]) -> Reply:
-        if not checks:
+        event, has_shell_route = self._event, self._task["has_shell_route"]
+        if not (checks or (has_shell_route and event.command)):
             return Reply()
         from clickgit.agent import routing
 
-        if self._task["routes"] is not None:
-            routing.add_shell_routes(self._state, self._task, self._session, checks)
+        checks = list(filter(routing.can_take_our_lines, checks))
+        if has_shell_route:
+            routing.set_shell_routes(self._state, self._session, checks)
             return Reply()
-        event, root = self._event, self._repository.root
-        folders = [os.path.realpath(event.folder)]
-        while is_under(folders[-1], root):
-            folders.append(os.path.dirname(folders[-1]))
+        # A project's rules also hold in a repository nested in it, or beside it.
+        folders = [os.path.realpath(event.folder), os.getcwd()]
+        for folder in folders:
+            folders += {os.path.dirname(folder)} - set(folders)
         return Reply(
             command=routing.rewritten(event.command, checks, self._session, self._host, folders)
         )

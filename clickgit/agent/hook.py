@@ -7,7 +7,7 @@ import os
 from clickgit.agent.mode import GUARDED, OFF, default_mode
 from clickgit.console import say, write_all
 from clickgit.errors import describe
-from clickgit.repository import NoRepository, discover
+from clickgit.repository import NoRepository, checkout_of, discover
 from clickgit_hooks import events, wire
 from clickgit_hooks.hosts import host_named
 
@@ -24,7 +24,10 @@ def answer(host_name: str, event_name: str) -> None:
             raise OSError(0, f"the payload is over the limit of {LARGEST_PAYLOAD >> 20} MiB")
         event = host.read(wire.loads(payload), event_name)
         if event.kind and mode != OFF:
-            repository = discover(os.path.realpath(event.folder), ask_git=False)
+            # If the agent's shell is outside any repository, an edit may still be inside one.
+            places = [os.path.dirname(os.path.join(event.folder, path)) for path in event.paths]
+            folder = next(filter(None, map(checkout_of, (event.folder, *places))), event.folder)
+            repository = discover(os.path.realpath(folder), ask_git=False)
             if repository.root:
                 from clickgit.agent.gate import Gate
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import sys
 
-from clickgit.agent.vocabulary import PAGERS
+from clickgit.agent.vocabulary import asks_for_a_report
 from clickgit.console import command_line
+from clickgit.store.state import discard
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
     from clickgit.store.state import State
     from clickgit_hooks.hosts.base import Host
 
-_MOST_ROUTES = 64
+# These pass on the line that says a pass was reused. Any other would want the output itself.
+_PAGERS = ("tail", "head", "cat")
 
 
 def own_program() -> list[str]:
@@ -30,7 +32,18 @@ def _prefix(session: str, brief: bool) -> str:
 
 
 def _wants_no_output(check: Command) -> bool:
-    return not check.writes_file and all(later.words[0] in PAGERS for later in check.piped_to)
+    """Whether it is the agent who reads both streams, and only for the verdict."""
+    to_file = any(each.writes_file for each in (check, *check.piped_to))
+    paged = all(later.words[0] in _PAGERS for later in check.piped_to)
+    return paged and not (to_file or check.stderr == b"/dev/null" or asks_for_a_report(check.words))
+
+
+def can_take_our_lines(check: Command) -> bool:
+    """With 2>&1 they enter the pipe, where a parser would take them for the check's."""
+    readers = (later.words for later in check.piped_to)
+    return check.stderr != b"&1" or all(
+        words[0] in (*_PAGERS, "tee", "grep", "rg") and "-c" not in words for words in readers
+    )
 
 
 def rewritten(
@@ -59,26 +72,28 @@ def open_shell_route(state: State, task: Task, session: str, env_file: str) -> N
     script = command_line([os.path.join(state.writable, "routes", session)])
     with open(env_file, "a", encoding="utf-8", errors="surrogateescape") as file:
         file.write(f"\nif [ -r {script} ]; then . {script}; fi\n")
-    task["routes"] = task["routes"] or {}
+    task["has_shell_route"] = True
 
 
-def add_shell_routes(state: State, task: Task, session: str, checks: list[Command]) -> None:
-    routes = task["routes"] or {}
-    for check in checks:
-        if check.words[0].translate(str.maketrans("", "", "-_./")).isalnum():
-            routes.pop(key := "\0".join(check.words), None)
-            routes[key] = _wants_no_output(check)
-    task["routes"] = routes = dict(list(routes.items())[-_MOST_ROUTES:])
+def set_shell_routes(state: State, session: str, checks: list[Command]) -> None:
+    """Functions for the call in flight alone, as a function also changes `&` and `command -v`."""
     cases: dict[str, str] = {}
-    for key, brief in routes.items():
-        program, *arguments = key.split("\0")
-        quoted = " ".join(arguments).replace("'", "'\\''").replace("*", "'*'")
-        case = f"    '{quoted}') {_prefix(session, brief)} {program} \"$@\" ;;\n"
-        cases[program] = cases.get(program, "") + case
+    for check in sorted(checks, key=_wants_no_output):
+        program, *arguments = check.words
+        if program.translate(str.maketrans("", "", "-_./")).isalnum():
+            quoted = " ".join(arguments).replace("'", "'\\''").replace("*", "'*'")
+            case = (
+                f"    '{quoted}') {_prefix(session, _wants_no_output(check))} {program} \"$@\" ;;\n"
+            )
+            cases[program] = cases.get(program, "") + case
+    if not cases:
+        discard(os.path.join(state.writable, "routes", session))
+        return
     # A function of the user's by that name is left alone.
     script = "".join(
         f"typeset -f {program} >/dev/null || function {program} {{\n"
         f'  case "$*" in\n{listed}    *) command {program} "$@" ;;\n  esac\n}}\n'
         for program, listed in cases.items()
     )
-    state.write(f"routes/{session}", os.fsencode(script))
+    ours = command_line(own_program()[:1])
+    state.write(f"routes/{session}", os.fsencode(f"[ -x {ours} ] || return 0\n{script}"))

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
     from tree_sitter import Node
 
+OPAQUE = "?"
 LONGEST_LINE = 16_384
 _PLAIN = str.maketrans("", "", " -_./:,+@%=")
 _JOINS = ("program", "list", "pipeline", "redirected_statement")
@@ -24,6 +25,7 @@ class Command:
         self.piped_to: list[Command] = []
         self.is_fed = False  # by a pipe
         self.writes_file = False
+        self.stderr = b""  # where it is sent, if elsewhere
 
 
 class _Unclear(Exception):
@@ -31,7 +33,10 @@ class _Unclear(Exception):
 
 
 def commands_in(line: str) -> list[Command] | None:
-    """None if the line has expansions, subshells, loops, background jobs or input redirection."""
+    """None if it has subshells, loops, background jobs or input redirection.
+
+    A command with an expansion among its words has the one word OPAQUE.
+    """
     words = line.split()
     if not words or len(line) > LONGEST_LINE:
         return None
@@ -60,8 +65,11 @@ def _extension(package: str) -> Any:
 
 
 def _commands(node: Node) -> list[Command]:
-    if node.type == "command":
-        return [_simple(node)]
+    if node.type in ("command", "declaration_command"):
+        try:
+            return [_simple(node)]
+        except _Unclear:
+            return [Command([OPAQUE], node.start_byte, "")]
     if node.type not in _JOINS:
         raise _Unclear
     found: list[Command] = []
@@ -87,7 +95,10 @@ def _redirect(command: Command, node: Node) -> None:
     if b"<" in text or len(targets := node.children_by_field_name("destination")) != 1:
         raise _Unclear
     _word(targets[0])
-    command.writes_file |= text.replace(b" ", b"") not in _HARMLESS_REDIRECTS
+    if (plain := text.replace(b" ", b"")) in _HARMLESS_REDIRECTS:
+        command.stderr = plain[2:]
+    else:
+        command.writes_file = True
 
 
 def _simple(node: Node) -> Command:
@@ -95,8 +106,8 @@ def _simple(node: Node) -> Command:
     start = 0
     for child in node.children:
         if child.type == "variable_assignment":
-            for value in child.children_by_field_name("value"):
-                _word(value)
+            if any(mark in (child.text or b"") for mark in (b"(", b"`")):
+                raise _Unclear
         else:
             start = start if words else child.start_byte
             words.append(_word(child))
@@ -111,7 +122,7 @@ def _word(node: Node) -> str:
         return "".join(map(_word, node.children))
     if node.type == "raw_string":
         return text[1:-1]
-    if node.type == "string" and not {"$", "`", "\\"} & set(text):
+    if node.type == "string" and not {"$", "`", "\\"} & set(text.replace("\\|", "")):
         return text[1:-1]
     if node.type in ("word", "number") and not {"\\", "{"} & set(text):
         return text

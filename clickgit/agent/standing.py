@@ -6,7 +6,7 @@ import os
 import time
 
 from clickgit.agent.task import digest
-from clickgit.agent.vocabulary import tool_of
+from clickgit.agent.vocabulary import covers, is_check
 from clickgit.console import command_line, printable
 from clickgit.store import requests
 from clickgit_observers.files import CTIME, SECOND, signature
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from clickgit.workspace import Workspace
 
 MOST_HOLDS = 2
+UNSEEN = "unseen"  # a rule of the user's kept it from being routed, so only the agent knows
+_ROUTED_WITHIN = 5  # seconds between a routed run's end and the host's word of it
 _MOST_NAMED = 6
 # The pass is in the past and cannot be reused, but nothing is known to have changed since.
 _NO_AUTHORITY = (
@@ -44,19 +46,29 @@ def files_only(repository: Repository) -> Workspace:
 
 
 def required_checks(workspace: Workspace, task: Task) -> list[Check]:
-    """The required named ones; without any, the latest use of each tool in this session."""
+    """The required named ones; without any, those of this session that no later one covers."""
     policy = workspace.policy
     named = [
         workspace.defined_check(policy, n) for n, it in policy["checks"].items() if it["required"]
     ]
     if named:
         return named
-    latest: dict[tuple[str, str], Check] = {}
+    wanted: list[Request] = []
     for request in requests.since(workspace.state, task["session_began"]):
-        if request["root"] == task["root"] and os.path.isdir(request["folder"]):
-            check = workspace.check(request["argv"], request["folder"])
-            latest.setdefault((tool_of(request["argv"]), request["folder"]), check)
-    return list(latest.values())
+        argv, folder = request["argv"], request["folder"]
+        is_ours = request["root"] == task["root"] and (
+            request["session"] == task["session"] or is_check(argv)
+        )
+        superseded = any(it["folder"] == folder and covers(it["argv"], argv) for it in wanted)
+        if is_ours and not superseded and _can_still_run(argv, folder):
+            wanted.append(request)
+    return [workspace.check(request["argv"], request["folder"]) for request in wanted]
+
+
+def _can_still_run(argv: list[str], folder: str) -> bool:
+    names = (word.partition("::")[0] for word in argv[1:] if not word.startswith("-"))
+    files = (name for name in names if name.endswith((".py", ".js", ".ts")) and "*" not in name)
+    return all(os.path.exists(os.path.join(folder, name)) for name in (".", *files))
 
 
 def standing(workspace: Workspace, task: Task, check: Check) -> dict[str, Any]:
@@ -72,16 +84,16 @@ def standing(workspace: Workspace, task: Task, check: Check) -> dict[str, Any]:
         state = "current"
     else:
         state = "stale" if verdict.baseline else "unverified"
-        # With no baseline of this very run, what has changed since is judged from the task alone.
-        unrecorded = in_task and not any(each.id == in_task["run"] for each in assessment.baselines)
-        vouched = verdict.reason in _NO_AUTHORITY or unrecorded
-        if (
-            in_task
-            and vouched
-            and not in_task["status"]
-            and not _edited_since(workspace.repository, task, in_task)
-        ):
-            state, why = "current", "it passed after the last edit"
+        if in_task and not in_task["status"]:
+            # A baseline shows that the inputs held still during its run. Without one, nothing does.
+            recorded = any(each.id == in_task["run"] for each in assessment.baselines)
+            moment = in_task["time"] - in_task["seconds"] * (not recorded)
+            vouched = verdict.reason in _NO_AUTHORITY or not recorded
+            if vouched and _is_undisturbed(workspace.repository, task, moment):
+                state, why = "current", "it passed after the last edit"
+        ran = task["bare_runs"].get("\0".join(check.argv), 0)
+        if ran > (in_task["time"] + _ROUTED_WITHIN if in_task else 0) and task["edited_at"] < ran:
+            state, why = UNSEEN, "it ran, but not through git click"
     # Variables are not compared here, so an earlier pass must not outvote the latest failure.
     if (
         in_task
@@ -105,14 +117,17 @@ def execution(last: Request | None, task: Task) -> str:
     return "reused" if last["reused"] else "executed"
 
 
-def _edited_since(repository: Repository, task: Task, request: Request) -> bool:
-    return task["edited_at"] > request["time"] or changed_since(repository, request["time"])
+def _is_undisturbed(repository: Repository, task: Task, moment: float) -> bool:
+    last_act = max(task["edited_at"], task["unexplained_at"])
+    return last_act < moment and not changed_since(repository, moment)
 
 
 def changed_since(repository: Repository, moment: float) -> bool:
     """Whether a file that Git does not ignore has been written or removed since then."""
     listed = repository.git_text("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    for path in map(repository.absolute, listed.split("\0")[:-1]):
+    for path in (
+        repository.absolute(p) for p in listed.split("\0")[:-1] if "__pycache__/" not in p
+    ):
         while not (seen := signature(path))[CTIME]:
             path = os.path.dirname(path)  # a removal leaves its time on the folder
         if seen[CTIME] >= moment * SECOND:
@@ -121,10 +136,10 @@ def changed_since(repository: Repository, moment: float) -> bool:
 
 
 def _mend(workspace: Workspace, check: Check) -> str:
-    if check.name:
-        return f"git click verify {check.name}"
+    """The check's own command, so that the host's rules get to judge it."""
     place = workspace.repository.relative(check.folder)
-    return f"cd {command_line([place])} && " * (place != ".") + command_line(check.argv)
+    settings = "".join(f"{name}={command_line([it])} " for name, it in check.rules["env"].items())
+    return f"cd {command_line([place])} && " * (place != ".") + settings + command_line(check.argv)
 
 
 def opening_words(repository: Repository, task: Task) -> str:
@@ -138,21 +153,22 @@ def opening_words(repository: Repository, task: Task) -> str:
         found = (standing(workspace, task, check) for check in checks[:_MOST_NAMED])
         states = ", ".join(f"{each['check'][:80]} ({each['state']})" for each in found)
         lines.append(f"If you edit files, these must pass before you finish: {states}.")
-        lines += ["`git click verify` runs the stale ones."] * bool(checks[0].name)
     return "\n".join(map(printable, lines))
 
 
 def reason_to_hold(repository: Repository, state: State, task: Task) -> str:
     """Why the agent should not stop yet. If there is no reason, the task is finished."""
     found: list[dict[str, Any]] = []
-    if task["unexplained"] or requests.since(state, task["began"], most=1):
+    if task["acted"]:
         workspace = files_only(repository)
         checks = required_checks(workspace, task)
         found = [standing(workspace, task, check) for check in checks]
         lacking = [
-            pair for pair in zip(checks, found, strict=True) if pair[1]["state"] != "current"
+            pair
+            for pair in zip(checks, found, strict=True)
+            if pair[1]["state"] not in ("current", UNSEEN)
         ]
-        if lacking and task["holds"] < MOST_HOLDS and _made_edits(repository, task):
+        if lacking and task["holds"] < MOST_HOLDS and _made_edits(repository, task, found):
             lines = [
                 f"- {each['check'][:200]} is {each['state']}: {each['why']}. "
                 f"Run: {_mend(workspace, check)}"
@@ -173,12 +189,16 @@ def reason_to_hold(repository: Repository, state: State, task: Task) -> str:
             task["last_hold"] = digest(reason)
             return reason
     task["finished"] = time.time()
-    task["outcome"] = found if all(each["state"] == "current" for each in found) else None
+    known = {"\0".join(request["argv"]) for request in requests.since(state, task["began"])}
+    is_complete = (
+        all(each["state"] == "current" for each in found) and known >= task["bare_runs"].keys()
+    )
+    task["outcome"] = found if is_complete else None
     return ""
 
 
-def _made_edits(repository: Repository, task: Task) -> bool:
-    if task["edited_at"]:
+def _made_edits(repository: Repository, task: Task, found: list[dict[str, Any]]) -> bool:
+    """An edit to an ignored file counts only if it made some check stale."""
+    if task["edited_at"] and any(each["state"] in ("stale", "failing") for each in found):
         return True
-    moved = repository.head_stamp() != task["head"]
-    return task["unexplained"] and (moved or changed_since(repository, task["began"]))
+    return changed_since(repository, task["began"])

@@ -23,16 +23,20 @@ if TYPE_CHECKING:
         root: str
         session_began: float
         began: float
-        head: str  # HEAD's stamp when it began
+        session: str
         request: str  # a digest of its prompts
         revision: int  # goes up at each edit, and at each command that might be one
         edited_at: float  # when an edit tool last changed the work tree
-        unexplained: bool  # a command or tool may have changed it
+        unexplained_at: float  # when a command or tool last may have changed something
+        in_doubt: bool  # a line is running that has such a command beside a check
+        acted: bool  # it did more than look
+        bare_runs: dict[str, float]  # when each check last ran; known even if it was not routed
+        calls: list[str]  # the latest, as hooks that are installed twice hear everything twice
         holds: int
         last_hold: str  # some hosts send a hold's reason back as if it were a prompt
         events: list[str]  # the kinds that the host has really sent
         repeats: dict[str, int]  # at this revision
-        routes: dict[str, bool] | None  # for a host whose shell we can give functions to
+        has_shell_route: bool
         finished: float
         outcome: list[dict[str, Any]] | None  # its checks, if it finished with all of them current
 
@@ -45,7 +49,7 @@ def digest(*texts: str) -> str:
     return blake2b("\0".join(texts).encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
 
 
-def new_task(host: str, mode: str, root: str, head: str, earlier: Task | None) -> Task:
+def new_task(host: str, mode: str, root: str, session: str, earlier: Task | None) -> Task:
     now = time.time()
     return {
         "v": VERSION,
@@ -55,16 +59,20 @@ def new_task(host: str, mode: str, root: str, head: str, earlier: Task | None) -
         "root": root,
         "session_began": earlier["session_began"] if earlier else now,
         "began": now,
-        "head": head,
+        "session": session,
         "request": "",
         "revision": 0,
         "edited_at": 0,
-        "unexplained": False,
+        "unexplained_at": 0,
+        "in_doubt": False,
+        "acted": False,
+        "bare_runs": {},
+        "calls": [],
         "holds": 0,
         "last_hold": "",
         "events": earlier["events"] if earlier else [],
         "repeats": {},
-        "routes": earlier["routes"] if earlier else None,
+        "has_shell_route": bool(earlier and earlier["has_shell_route"]),
         "finished": 0,
         "outcome": None,
     }
@@ -101,4 +109,8 @@ def count_repeat(task: Task, name: str) -> int:
 def revision_mark(state: State, session: str) -> str:
     """Equal at two moments only within one task, with no edit or unexplained command between."""
     task = read_task(state, session) if session.isalnum() else None
-    return f"{task['id']}:{task['revision']}" if task and not task["finished"] else ""
+    return (
+        f"{task['id']}:{task['revision']}"
+        if task and not (task["finished"] or task["in_doubt"])
+        else ""
+    )

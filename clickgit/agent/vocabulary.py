@@ -8,78 +8,123 @@ _CHECKERS = (
     "pytest py.test unittest mypy pyright flake8 pylint tox nox jest mocha eslint rspec phpunit"
 )
 _SUBCOMMANDS = {
-    "ruff": ("check",),
-    "vitest": ("run",),
-    "cargo": ("test", "check", "clippy", "nextest"),
-    "go": ("test", "vet"),
+    "ruff": "check",
+    "vitest": "run",
+    "cargo": "test check clippy nextest",
+    "go": "test vet",
 }
 _FLAGS = {
-    "ruff": "--check",
-    "black": "--check",
-    "prettier": "--check",
+    **dict.fromkeys(("ruff", "black", "prettier", "cargo"), "--check"),
     "tsc": "--noEmit",
     "node": "--test",
     "vitest": "--run",
 }
 _TARGETS = ("test", "tests", "check", "lint", "typecheck", "type-check")
 _PACKAGE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
-_RUNNERS = (
-    *((tool, "run") for tool in ("uv", "poetry", "pdm")),
-    ("pnpm", "exec"),
-    ("bundle", "exec"),
-)
+# What may stand before a check, and those of its options that take a value.
+_WRAPPERS = {
+    "uv run": "--with --extra --group --python -p --package --project --directory --env-file",
+    "uvx": "--with --from --python",
+    "poetry run": "",
+    "pdm run": "",
+    "bundle exec": "",
+    "pnpm exec": "",
+    "npx": "-p --package",
+    "env": "-u",
+    "timeout": "-k -s",
+}
+_TAKE_VALUES = "-C -f -W -X --filter --prefix --workspace"
 # These make it an editor, a conversation or a question; or ask for a real run in so many words.
 _NOT_A_CHECK = (
-    *("--watch", "--fix", "--write", "--update", "--snapshot-update", "--pdb", "--trace"),
-    *("--looponfail", "--inspect", "--help", "--version", "--collect-only", "-count"),
+    *("--watch", "--fix", "--write", "--update", "--snapshot-update", "--add-noqa", "--init"),
+    *("--pdb", "--trace", "--looponfail", "--inspect", "-count", "-bench", "-fuzz"),
+    *("--help", "--version", "--collect-only", "--markers", "--list"),
 )
 _NOT_A_CHECK_SHORT = ("-h", "-u", "-w", "--co")
+_NOT_A_SESSION = ("release", "publish", "deploy", "format", "fix", "watch", "update")
+# With these, the output is what was asked for.
+_REPORTING = (
+    "--cov",
+    "--durations",
+    "--capture",
+    "--json",
+    "--output-format",
+    "--format",
+    "--stat",
+)
+_MANNERS = ("-q", "-qq", "-v", "-vv", "-x", "-s", "--quiet", "--verbose", "--no-header")
 
 _READERS = "cat head tail wc grep egrep rg nl stat file diff cut"
 _LISTERS = "ls tree find"
 _INERT = "cd pwd echo true which sleep"
 _GIT_READS = "status diff log show blame grep rev-parse ls-files"
 _SIDE_EFFECTS = ("-exec", "-delete", "-ok", "-fprint", "-fls", "--pre", "--output", "-o")
-# These pass on a line that says a pass was reused. Any other would want the check's own output.
-PAGERS = ("tail", "head", "cat")
 
 
-def is_check(words: list[str]) -> bool:
-    if not words or any(w.startswith(_NOT_A_CHECK) or w in _NOT_A_CHECK_SHORT for w in words):
-        return False
+def _after_options(words: list[str], with_values: str) -> list[str]:
+    at = 0
+    while at < len(words) and (words[at].startswith("-") or "=" in words[at]):
+        at += 1 + (words[at] in with_values.split())
+    return words[at:]
+
+
+def unwrapped(words: list[str]) -> list[str]:
+    """The command itself, less `uv run`, `python -m`, `timeout 60` and their kin."""
+    if not words:
+        return []
     program, rest = os.path.basename(words[0]), words[1:]
-    if (program, *rest[:1]) in _RUNNERS or program == "timeout":
-        return is_check(_after_options(rest[1:]))
-    if program == "npx":
-        return is_check(_after_options(rest))
-    if program.rstrip("0123456789.") == "python":
-        return rest[:1] == ["-m"] and is_check(rest[1:])
-    if program == "make":
-        targets = [word for word in rest if word[:1].isalpha() and "=" not in word]
-        return bool(targets) and set(targets) <= set(_TARGETS)
+    for wrapper, after in ((" ".join([program, *rest[:1]]), rest[1:]), (program, rest)):
+        if wrapper in _WRAPPERS:
+            return unwrapped(_after_options(after, _WRAPPERS[wrapper])[wrapper == "timeout" :])
+    if program.rstrip("0123456789.") == "python" and "-m" in rest:
+        at = rest.index("-m")
+        if "-c" not in rest[:at] and not _after_options(rest[:at], _TAKE_VALUES):
+            return unwrapped(rest[at + 1 :])
     if program in _PACKAGE_MANAGERS:
-        script = "".join(_after_options(rest[rest[:1] == ["run"] :])[:1])
-        return script.partition(":")[0] in _TARGETS and not any(
-            word in script for word in ("watch", "fix", "update")
-        )
-    return (
-        program in _CHECKERS.split()
-        or any(word in _SUBCOMMANDS.get(program, ()) for word in rest[:1])
-        or _FLAGS.get(program) in rest
-    )
-
-
-def _after_options(words: list[str]) -> list[str]:
-    return next((words[at:] for at, word in enumerate(words) if not word.startswith("-")), [])
+        script = _after_options(rest, _TAKE_VALUES)
+        if program != "npm" and "".join(script[:1]) in (*_CHECKERS.split(), *_FLAGS):
+            return script
+    return [program, *rest]
 
 
 def tool_of(words: list[str]) -> str:
-    """The same for `pytest -k a` and `python -m pytest`: the later run stands for both."""
-    names = [os.path.basename(word) for word in words]
-    known = (*_CHECKERS.split(), *_SUBCOMMANDS, *_FLAGS)
-    if found := next((name for name in names if name in known), None):
-        return found + "".join(word for word in names if word in _SUBCOMMANDS.get(found, ()))
-    return " ".join(word for word in names[:3] if not word.startswith("-"))
+    """Which check a command is, whatever its wrappers and options; empty if it is none."""
+    program, *rest = unwrapped(words) or [""]
+    if any(word.startswith(_NOT_A_CHECK) or word in _NOT_A_CHECK_SHORT for word in rest):
+        return ""
+    if program in ("tox", "nox") and any(name in " ".join(rest) for name in _NOT_A_SESSION):
+        return ""
+    if program == "make":
+        targets = []
+        while rest := _after_options(rest, _TAKE_VALUES):
+            targets += [rest[0]] * (not rest[0].isdigit())
+            rest = rest[1:]
+        return " ".join(["make", *targets]) if targets and set(targets) <= set(_TARGETS) else ""
+    if program in _PACKAGE_MANAGERS:
+        rest = _after_options(rest, _TAKE_VALUES)
+        script = "".join(_after_options(rest[rest[:1] == ["run"] :], _TAKE_VALUES)[:1])
+        fits = script.partition(":")[0] in _TARGETS and not any(n in script for n in _NOT_A_SESSION)
+        return f"npm {script}" * fits
+    if "".join(rest[:1]) in _SUBCOMMANDS.get(program, "").split():
+        return f"{program} {rest[0]}"
+    return program * (program in _CHECKERS.split() or _FLAGS.get(program) in rest)
+
+
+def is_check(words: list[str]) -> bool:
+    return bool(tool_of(words))
+
+
+def covers(wider: list[str], narrower: list[str]) -> bool:
+    """Whether one check runs at least what another does: the same tool, with no more selection."""
+    first, second = (
+        {word for word in unwrapped(words) if word not in _MANNERS and not word.startswith("--tb")}
+        for words in (wider, narrower)
+    )
+    return tool_of(wider) == tool_of(narrower) and first <= second
+
+
+def asks_for_a_report(words: list[str]) -> bool:
+    return any(word == "-s" or word.startswith(_REPORTING) for word in unwrapped(words))
 
 
 def is_ours(words: list[str]) -> bool:

@@ -13,10 +13,14 @@ if TYPE_CHECKING:
     from typing import TypedDict
 
     from clickgit.check import Check
+    from clickgit.run.execution import Execution
     from clickgit.store.state import State
+    from clickgit.workspace import Workspace
 
     class Request(TypedDict):
         time: float  # when it was answered
+        seconds: float
+        session: str  # of the agent, if the command was routed
         root: str
         folder: str
         argv: list[str]
@@ -25,17 +29,21 @@ if TYPE_CHECKING:
         status: int
 
 
-def note(state: State, root: str, check: Check, run: str, reused: bool, status: int) -> None:
+def note(workspace: Workspace, check: Check, run: str, execution: Execution | None) -> None:
+    """`execution` is None if the pass was reused."""
+    state = workspace.state
     if not os.path.isdir(os.path.join(state.home, "tasks")):
         return
     request: Request = {
         "time": time.time(),
-        "root": root,
+        "seconds": time.time() - execution.started if execution else 0,
+        "session": workspace.session,
+        "root": workspace.repository.root,
         "folder": check.folder,
         "argv": check.argv,
         "run": run,
-        "reused": reused,
-        "status": status,
+        "reused": execution is None,
+        "status": execution.status if execution else 0,
     }
     try:
         state.save(f"requests/{check.id}", request)

@@ -34,6 +34,7 @@ class Event:
         self.by_person = True  # as far as the host shows
         self.tool = OTHER
         self.arguments: dict[str, Any] = {}
+        self.call = ""  # the tool call's id, if the host gives one
         self.command = ""
         self.paths: list[str] = []  # that an edit changes
         self.still_working = False  # at a stop: something of the agent's runs on, or it was cut off

@@ -49,8 +49,12 @@ def words(choices: list[str | list[str]]) -> Rule:
     wanted = [[each] if isinstance(each, str) else each for each in choices]
 
     def matches(command: str) -> bool:
-        given = command.split()
-        return len(given) >= len(wanted) and all(map(list.__contains__, wanted, given))
+        rests = [command + " "]
+        for options in wanted:  # a word may itself hold spaces
+            rests = [
+                r.removeprefix(o + " ") for r in rests for o in options if r.startswith(o + " ")
+            ]
+        return bool(rests)
 
     return matches
 

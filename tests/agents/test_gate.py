@@ -87,7 +87,7 @@ def test_only_a_task_that_edited_is_held(agent, repo):
     assert agent.stop() == ""
     agent.send("prompt", prompt="a change")
     agent.shell("sed -i s/own/later/ data.txt")
-    assert "Run: git click verify unit" in agent.stop()
+    assert "unit is unverified" in agent.stop()
 
 
 def test_a_later_run_of_a_tool_stands_for_its_earlier_ones(agent):
@@ -152,7 +152,7 @@ def test_without_an_observer_a_pass_lasts_for_one_revision_of_one_task(agent, re
         lambda: agent.shell("touch a.local"),
         lambda: agent.shell("cat app.py > a.local"),
         lambda: agent.edit("a.local", ""),
-        lambda: agent.send("after", "mcp__db__migrate", {}),
+        lambda: agent.send("after", "mcp__clickhouse__run_query", {}),
         lambda: repo.write({"app.py": "edited outside the agent"}),
         lambda: (agent.stop(), agent.send("prompt", prompt="next")),
     ):
@@ -243,7 +243,8 @@ def test_an_event_loads_none_of_the_slow_modules(agent, repo):
         ).stderr
         loaded = set(re.findall(r"\| +(\S+)\n", log.partition("| site\n")[2]))
         assert "clickgit.agent.gate" in loaded
-        assert not loaded & {"pygit2", "pydantic", "typer", "json", "re", "typing", "subprocess"}
+        slow = {"pygit2", "pydantic", "typer", "json", "re", "typing", "subprocess"}
+        assert loaded & slow == ({"re"} if "|" in line else set())  # the shell parser needs it
 
 
 def test_the_mcp_server_answers_a_real_client_and_changes_nothing(repo):
@@ -280,3 +281,78 @@ def test_the_mcp_server_answers_a_real_client_and_changes_nothing(repo):
     assert mistake.is_error
     assert "No check is known" in mistake.content[0].text
     assert (repo.git("for-each-ref"), repo.room.count()) == (refs, 1)
+
+
+def test_commits_and_ignored_files_are_no_edits(agent, repo):
+    repo.commit(repo.define(unit="true"))
+    repo.write({"app.py": "the user's own"})
+    agent.send("stop")
+    agent.send("prompt", prompt="commit it")
+    agent.shell("git switch -qc side && git commit -qam mine")
+    agent.edit("a.local", "")
+    assert agent.stop() == ""
+
+
+@pytest.mark.parametrize("recipe", ["echo no > data.txt", "sleep 0.1; echo no >> data.txt"])
+def test_a_run_whose_inputs_moved_vouches_for_nothing(agent, repo, recipe):
+    repo.commit({"Makefile": f"test:\n\tgrep ok data.txt; {recipe}\n"})
+    agent.shell("make test")
+    assert "make test is" in agent.stop()
+
+
+def test_a_narrower_or_other_check_does_not_hide_a_failure(agent, repo):
+    repo.commit(
+        {"Makefile": "test:\n\tfalse\nlint:\n\ttrue\n", "tests/test_b.py": "def test(): pass"}
+    )
+    agent.edit("app.py", "answer = int")
+    for line in (
+        "timeout 9 make test",
+        "timeout 9 make lint",
+        "python -m pytest",
+        "python -m pytest tests/test_b.py",
+    ):
+        agent.shell(line)
+    assert agent.stop().count("is failing") == 2
+
+
+def test_throwaway_tests_and_the_users_own_commands_are_not_required(agent, repo):
+    agent.edit("test_tmp.py", "def test(): pass")
+    agent.shell("python -m pytest test_tmp.py")
+    agent.shell("rm test_tmp.py")
+    repo.click("verify", "--", "false", exits=1)
+    agent.edit("README.md", "edited")
+    assert agent.stop() == ""
+
+
+def test_a_check_that_a_rule_keeps_unrouted_is_named_as_it_is_and_earns_no_receipt(agent, repo):
+    repo.commit({".click/config.toml": "[checks.unit]\nrun = ['make', 'test']"})
+    repo.write({"../home/.codex/rules/a.rules": 'prefix_rule(pattern=["make"])'})
+    agent.edit("data.txt", "ok too\n")
+    assert "Run: make test" in agent.stop()
+    agent.shell("make test")
+    assert (agent.stop(), task(repo)["status"]) == ("", "stopped")
+
+
+def test_an_unobserved_pass_does_not_outlast_a_command_on_its_own_line_or_after(agent, repo):
+    repo.env["CLICK_OBSERVER"] = "off"
+    agent.edit("data.txt", "ok too\n")
+    assert REUSED not in agent.shell("make test && touch a.local && make test")
+    agent.shell("make test")
+    agent.shell("touch a.local")
+    assert "make test is stale" in agent.stop()
+    agent.shell("touch a.local && make test")
+    assert agent.stop() == ""
+
+
+def test_an_edit_from_outside_the_repository_counts(agent, repo):
+    agent.shell("make test")
+    repo.write({"data.txt": "no\n"})
+    agent.send("after", "edit", {"command": f"*** Update File: {repo.path}/data.txt"}, cwd="/")
+    assert task(repo)["mutation_revision"] == 2
+
+
+def test_hooks_that_are_installed_twice_give_no_false_advice(agent):
+    answers = [
+        agent.send("after", "shell", {"command": "cat app.py"}, tool_use_id="1") for _ in range(2)
+    ]
+    assert answers == [{}, {}]

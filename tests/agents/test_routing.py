@@ -23,6 +23,14 @@ ROUTED = [
     "<brief> npx vitest run  # now",
     "<replay> go test ./... | grep -c ok",
     "<replay> pytest > report.txt",
+    "<replay> pytest | tail -3 > o.txt",
+    "<replay> pytest 2>/dev/null",
+    "<replay> pytest --durations=3",
+    '<replay> pytest 2>&1 | grep "a\\|b"',
+    'export A=1 && B=$PWD <brief> python -u -m pytest; echo "exit=$?"',
+    "<brief> env A=1 uv run --extra dev pytest",
+    "<brief> make -j 4 -C sub test",
+    "<brief> pnpm --filter a test && <brief> yarn jest && <brief> uvx ruff check .",
     "pip install -e . && <brief> make test",
 ]
 LEFT_ALONE = [
@@ -49,6 +57,12 @@ LEFT_ALONE = [
     "make test install",
     "go test -count=1 ./...",
     "python script.py",
+    "python script.py -m pytest",
+    "ruff check 2>&1 | wc -l",
+    "uv run --with pytest python gen.py",
+    "make -C tests",
+    "nox -s release",
+    "pytest --markers",
     "git click verify -- pytest",
 ]
 
@@ -92,6 +106,7 @@ GEMINI = '[[rule]]\ntoolName = "run_shell_command"\ndecision = "deny"\n'
             'prefix_rule(pattern=[["tox", "pytest"]], decision="prompt")',
             False,
         ),
+        ("codex", "../.codex/rules/a.rules", 'prefix_rule(pattern=["pytest"])', False),
         ("codex", ".codex/rules/a.rules", 'prefix_rule(pattern=["pytest", "-q"])', False),
         ("codex", "~/.codex/rules/a.rules", 'X = ["pytest"]\nprefix_rule(pattern=X)', False),
         (
@@ -161,3 +176,9 @@ def test_claudes_shell_routes_exactly_the_commands_that_the_hook_saw(repo):
     assert run("make other") == "other\n"
     assert "click: running" in run("""make test "W=it's" """)
     assert not (repo.path / "hit").exists()
+    assert run("command -v make").startswith("/")
+
+
+def test_a_rule_with_a_space_in_a_word_holds(repo):
+    repo.write({".codex/rules/a.rules": 'prefix_rule(pattern=["pytest", "-k", "not slow"])'})
+    assert Agent(repo).routed('pytest -k "not slow"') == 'pytest -k "not slow"'

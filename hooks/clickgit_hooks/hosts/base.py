@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
 
+_OUR_TOOLS = ("_click_status", "_click_why", "_click_check")
+
 
 class Host:
     name: str
@@ -36,12 +38,15 @@ class Host:
         name = payload["hook_event_name"]
         event = Event(self.kinds.get(name, ""), name, str(payload["session_id"]), payload["cwd"])
         event.prompt = payload.get("prompt") or ""
+        event.call = payload.get("tool_use_id") or ""
         event.by_person = not payload.get("agent_id")
         self.read_tool(event, payload.get("tool_name", ""), payload.get("tool_input"))
         return event
 
     def read_tool(self, event: Event, name: str, arguments: object) -> None:
-        event.tool = self.tools.get(name, events.HARMLESS if "click" in name else events.OTHER)
+        event.tool = self.tools.get(
+            name, events.HARMLESS if name.replace("__", "_").endswith(_OUR_TOOLS) else events.OTHER
+        )
         event.arguments = arguments if isinstance(arguments, dict) else {}
         if event.tool == events.SHELL:
             event.command = event.arguments[self.command_key]
