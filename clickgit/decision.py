@@ -77,7 +77,7 @@ def _distance(miss: Rerun) -> tuple[bool, int]:
 def judge_one(baseline: Baseline, siblings: list[Baseline], now: Snapshot) -> Verdict:
     try:
         return _climb(baseline, siblings, now)
-    except Damaged:
+    except (Damaged, KeyError):
         return Rerun("damaged", baseline)
 
 

@@ -10,6 +10,8 @@ import yaml
 
 from room import Repo
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 ACTION = yaml.safe_load((ROOT / "hooks/github/action.yml").read_text())
 RECIPE = yaml.safe_load((ROOT / "hooks/gitlab/git-click.yml").read_text())[".git-click"]
@@ -139,7 +141,6 @@ def test_the_gitlab_recipe(project):
     Repo(project.room.path / "remote.git", project.room).click("check", "topic")
 
 
-@pytest.mark.slow
 def test_actionlint_accepts_the_action_and_the_documented_workflow(repo):
     example = re.search(r"```yaml\n(name: .*?)```", (ROOT / "docs/ci.md").read_text(), re.S)[1]
     # actionlint reads only the metadata of an action, so its steps are linted as a workflow too.
@@ -162,7 +163,6 @@ def test_actionlint_accepts_the_action_and_the_documented_workflow(repo):
     assert repo.run(str(TOOLS / "conda/bin/actionlint")).stdout == ""
 
 
-@pytest.mark.slow
 def test_the_action_installs_the_program(project, index_access):
     project.room.env |= index_access
     passed, _ = run_action(project, "main", {}, install="true", publish="false")
@@ -173,7 +173,6 @@ def test_the_action_installs_the_program(project, index_access):
     )
 
 
-@pytest.mark.slow
 def test_under_husky(project):
     project.env["PATH"] = f"{TOOLS}/conda/bin:{TOOLS}/npm/node_modules/.bin:{project.env['PATH']}"
     project.run("husky")
@@ -186,7 +185,6 @@ def test_under_husky(project):
     assert commit in project.read("../out/told")
 
 
-@pytest.mark.slow
 def test_under_the_pre_commit_framework(project, index_access):
     source = project.room.repo("source")
     for name in project.git(

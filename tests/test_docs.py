@@ -35,3 +35,11 @@ def test_links_lead_somewhere():
             if anchor:
                 headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
                 assert anchor in [h.lower().replace(" ", "-") for h in headings], (page, anchor)
+
+
+def test_the_readmes_session(repo):
+    session = re.search(r"```console\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
+    repo.commit({"conftest.py": ""})
+    for command, said in re.findall(r"(?m)^\$ (.*)\n(.*)", session):
+        pattern = re.sub(r"\d\\\.\d", "[0-9.]+", re.escape(said))
+        assert re.fullmatch(pattern, repo.sh(command).stderr.strip())

@@ -8,6 +8,8 @@ import pytest
 
 from room import Repo
 
+pytestmark = pytest.mark.slow
+
 TOOLCHAIN = Path(__file__).parents[1] / ".toolchains/conda/bin"
 ODD = os.fsdecode(b'sp ace caf\xc3\xa9 \xff"')
 CONFLICT = (
@@ -50,9 +52,7 @@ NEWER_GIT = ("reftable", "LFS")
 
 
 @pytest.mark.parametrize("mode", ["auto", "off"])
-@pytest.mark.parametrize(
-    "layout", [pytest.param(n, marks=[pytest.mark.slow] * (n in NEWER_GIT)) for n in LAYOUTS]
-)
+@pytest.mark.parametrize("layout", LAYOUTS)
 def test_the_flow(room, layout, mode):
     options, setup, place = LAYOUTS[layout]
     if layout in NEWER_GIT:
