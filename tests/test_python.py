@@ -22,8 +22,12 @@ def test_documents_are_hits_and_modules_are_not(repo, argv):
     check.fails(saying="app.py changed")
 
 
-def test_the_probe_works_under_notification_and_with_pythonpath(observed):
-    verify = ("verify", "--", *PYTEST)
+@pytest.mark.parametrize("argv", [PYTEST, ("timeout", "60", *PYTEST), ("./suite",)])
+def test_the_probe_works_under_notification_and_with_pythonpath(observed, argv):
+    verify = ("verify", "--", *argv)
+    observed.write({"suite": "#!/usr/bin/env python\nimport pytest\npytest.main()"}).sh(
+        "chmod +x suite"
+    )
     observed.env["PYTHONPATH"] = "."
     observed.click(*verify)
     observed.write({"README.md": "edited", "NEW.md": ""})

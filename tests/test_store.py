@@ -222,3 +222,10 @@ def test_the_shortcut_of_later_hits_misses_no_change(repo, change):
     assert list(repo.path.glob(".git/click/index/confirmed/*"))
     repo.sh(change)
     check.fails()
+
+
+def test_a_damaged_letter_leaves_the_outbox(repo):
+    check = repo.script(GREP).runs()
+    repo.write({".git/click/outbox/cut-short": "click1"})
+    check.is_reused()
+    assert not list(repo.path.glob(".git/click/outbox/*"))

@@ -74,18 +74,15 @@ class Recording:
         states |= self._declared
         outside = unignored(facts["connections"], rules["ignore_services"])
         gaps = [*facts["gaps"], *(f"it connected to {name}" for name in outside)]
-        self._add_tree(facts, complete=not gaps)
+        self._add_tree(facts, states, complete=not gaps)
         if rules["safe_changes"]:
             facts["read_before"] = _read_before(earlier, states)
 
         near: dict[Input, str] = {}
         far: dict[Input, str] = {}
-        root, scratch = (
-            self._repository.root + os.sep,
-            os.path.realpath(now.env.get("TMPDIR") or "/tmp"),
-        )
+        scratch = os.path.realpath(now.env.get("TMPDIR") or "/tmp")
         for item, state in states.items():
-            settled = item[1].startswith("/") and not item[1].startswith((root, root[:-1]))
+            settled = item[1].startswith("/") and not item[1].startswith(self._repository.root)
             transient = state == "absent" and os.path.dirname(item[1]) == scratch
             (far if settled and not transient else near)[item] = state
         fields = {"id": run_id, "seconds": round(execution.seconds, 3), "inputs": len(states)}
@@ -219,8 +216,8 @@ class Recording:
             if rewritten := names.intersection(tracked.split("\0")):
                 raise NotKept(f"it rewrote the tracked file {min(rewritten)}")
 
-    def _add_tree(self, facts: Facts, complete: bool) -> None:
-        """Keep the Git state for policy and receipts, which only an incomplete pass depends on."""
+    def _add_tree(self, facts: Facts, states: dict[Input, str], complete: bool) -> None:
+        """Keep the Git state, for policy, receipts and same-revision reuse."""
         if self._tree is None or (
             complete and not self._now.check.name and not self._now.check.rules["safe_changes"]
         ):
@@ -230,14 +227,20 @@ class Recording:
 
         rules, repository, after = self._now.check.rules, self._repository, self._now.tree()
         is_safe = safety_test(rules)
-        moved = [path for path in net_changes(repository, self._tree, after) if not is_safe(path)]
-        if not complete:
+        moved = list(net_changes(repository, self._tree, after))
+        if complete:
+            # Git looks a moment after we did, and must not have seen a newer input than the run.
+            read = (item for item in states if item[0] in (inputs.READ, inputs.STAT))
+            newer = {item[1] for item in read if moved and self._now.state(item) != states[item]}
+            moved = [path for path in moved if repository.absolute(path) in newer]
+        else:
             # An edit that was undone before the end leaves only its change time behind.
             listed = repository.git_text("ls-files", "-z", "--recurse-submodules").split("\0")[:-1]
-            paths = (path for path in (*listed, *after["dirty"]) if not is_safe(path))
+            paths = (*listed, *after["dirty"])
             moved += [p for p in paths if signature(repository.absolute(p))[CTIME] >= self._began]
-            if moved:
-                raise NotKept(f"{moved[0]} changed while it ran")
+            moved = [path for path in moved if not is_safe(path)]
+        if moved:
+            raise NotKept(f"{moved[0]} changed while it ran")
         facts["tree"] = after
         if not facts["observer"] and (check := self._now.check).name:
             from clickgit.checkouts import linked_checkout

@@ -124,7 +124,7 @@ class Evidence:
             self._trim_outbox()
             return
         with self.state.lock("refs"):
-            letters = self._outbox()
+            posted, letters = self.state.paths_in("outbox"), self._outbox()
             self.notes().merge(list(letters.values()))
             self._catalog()
             entries = (letter["entry"] for letter in letters.values())
@@ -132,7 +132,7 @@ class Evidence:
                 from clickgit.receipts.notes import ReceiptNotes
 
                 ReceiptNotes(self.repository, self.state).revoke(revoked)
-            for path in letters:
+            for path in {*posted, *letters}:  # a damaged one too, or every hit would come here
                 discard(path)
 
     def _trim_outbox(self) -> None:

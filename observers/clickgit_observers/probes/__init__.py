@@ -40,13 +40,22 @@ def takes_probe(executable: str, argv: list[str]) -> bool:
 
 
 def starts_python(executable: str, argv: list[str]) -> bool:
-    """Whether `executable` is such a Python, or a script that names one on its first line."""
+    """Whether `executable` is such a Python, or does no more than hand over to one."""
+    name = os.path.basename(argv[0])
+    if (name, *argv[1:2]) == ("uv", "run") or name == "timeout":
+        return _names_python(argv[2:])
     try:
         with open(executable, "rb") as file:
-            head = file.readline(256)
+            head = file.read(1_024)
     except OSError:
         return False
     if not head.startswith(b"#!"):
         return takes_probe(os.path.realpath(executable), argv)
-    words = os.fsdecode(head[2:]).split()
-    return bool(words) and starts_python(words[0], words)
+    if b"pyenv" in head or b"\n'''exec' " in head:  # a shim, or an installer's form for long paths
+        return _names_python(argv)
+    words = os.fsdecode(head[2:].partition(b"\n")[0]).split()
+    return _names_python(words[words[:1] == ["/usr/bin/env"] :])
+
+
+def _names_python(argv: list[str]) -> bool:
+    return bool(argv) and (os.path.basename(argv[0]) == "pytest" or takes_probe(argv[0], argv))
