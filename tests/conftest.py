@@ -1,9 +1,23 @@
 import os
+import signal
 import sys
+import threading
 
 import pytest
 
 from room import REFUSE, Room
+
+# A shell ignores these in a job that it starts in the background, and children inherit that.
+for number in (
+    signal.SIGINT,
+    signal.SIGQUIT,
+    signal.SIGHUP,
+    signal.SIGTSTP,
+    signal.SIGTTIN,
+    signal.SIGTTOU,
+):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 PROJECT = {
     "README.md": "# demo\n",
@@ -17,7 +31,10 @@ PROJECT = {
 @pytest.fixture
 def room(tmp_path):
     room = Room(tmp_path.resolve())
+    watchdog = threading.Timer(400, room.close)  # so that a hang ends as a failure
+    watchdog.start()
     yield room
+    watchdog.cancel()
     room.close()
 
 

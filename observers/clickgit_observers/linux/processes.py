@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from clickgit_observers.linux.libc import checked, libc
 from clickgit_observers.trace import PREPARING
 
 # These come to the same end whatever was at their destination, given one of the first options
@@ -18,7 +19,7 @@ _INDIFFERENT = {
     "touch": (None, "c --no-create"),
 }
 _START_TIME = 19
-_PIDFD_THREAD = os.O_EXCL
+_PIDFD_OPEN, _PIDFD_THREAD = 434, os.O_EXCL  # some builds of Python lack os.pidfd_open
 
 
 class ProcIds(dict[int, int]):
@@ -30,10 +31,9 @@ class ProcIds(dict[int, int]):
     def __missing__(self, thread: int) -> int:
         if self._is_ours:
             return thread
-        try:
-            handle = os.pidfd_open(thread, _PIDFD_THREAD)
-        except OSError:  # before Linux 6.9 only a process can be asked about, not its threads
-            handle = os.pidfd_open(thread)
+        handle = libc.syscall(_PIDFD_OPEN, thread, _PIDFD_THREAD)
+        if handle < 0:  # before Linux 6.9 only a process can be asked about, not its threads
+            handle = checked(libc.syscall(_PIDFD_OPEN, thread, 0))
         try:
             with open(f"/proc/self/fdinfo/{handle}", "rb") as details:
                 self[thread] = int(details.read().partition(b"\nPid:")[2].split()[0])
