@@ -100,6 +100,22 @@ class Gate:
         before = event.kind == events.BEFORE_TOOL
         if before and self._mode == GUARDED and (edits or (unexplained and event.command)):
             return Reply(deny=NO_CONTRACT)
+        self._note_changes(commands, checks, edits, unexplained)
+        if before:
+            return self._route(checks)
+        self._route([])
+        ran = {"\0".join(check.words): time.time() for check in checks}
+        task["bare_runs"] = dict(list((task["bare_runs"] | ran).items())[-_MOST_REMEMBERED:])
+        if event.call in task["calls"]:
+            return Reply()
+        task["calls"] = [*task["calls"], *filter(None, [event.call])][-_MOST_REMEMBERED:]
+        return Reply(context=self._advice(commands, checks))
+
+    def _note_changes(
+        self, commands: list[Command], checks: list[Command], edits: bool, unexplained: bool
+    ) -> None:
+        event, task = self._event, self._task
+        before = event.kind == events.BEFORE_TOOL
         # Both before and after, as some hosts send no event after a command that ran long.
         if unexplained or event.tool == events.EDIT:
             advance(task)
@@ -118,15 +134,6 @@ class Gate:
             task["unexplained_at"] = time.time()
         if edits and not before:
             task["edited_at"] = time.time()
-        if before:
-            return self._route(checks)
-        self._route([])
-        ran = {"\0".join(check.words): time.time() for check in checks}
-        task["bare_runs"] = dict(list((task["bare_runs"] | ran).items())[-_MOST_REMEMBERED:])
-        if event.call in task["calls"]:
-            return Reply()
-        task["calls"] = [*task["calls"], *filter(None, [event.call])][-_MOST_REMEMBERED:]
-        return Reply(context=self._advice(commands, checks))
 
     def _commands(self) -> tuple[list[Command], list[Command]]:
         from clickgit.agent.shell import commands_in
