@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -164,6 +165,7 @@ class Room:
     def __init__(self, path):
         self.path = Path(path)
         self.groups = []
+        self._trigger = os.urandom(6).hex()
         for name in ("home", "out", "tmp"):
             (self.path / name).mkdir()
         self.out = self.path / "out"
@@ -186,6 +188,20 @@ class Room:
         repo.path.mkdir()
         repo.git("init", "-q", *options)
         return repo
+
+    @property
+    def flaky_line(self):
+        """A check that fails during `flakiness`, for a reason that is no input: a process's name."""
+        return f"! grep -qs {self._trigger} /proc/[0-9]*/comm"
+
+    @contextlib.contextmanager
+    def flakiness(self):
+        program = shutil.copy("/bin/sleep", self.out / self._trigger)
+        with subprocess.Popen([program, "300"]) as process:
+            try:
+                yield
+            finally:
+                process.kill()
 
     def count(self):
         counter = self.out / "count"

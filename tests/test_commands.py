@@ -114,13 +114,10 @@ def test_help_and_both_program_names(repo):
 
 
 def test_audit_revokes_a_pass_that_no_longer_holds(repo):
-    repo.commit(
-        repo.define(steady="true", shaky="! grep -qs audit-now /proc/[0-9]*/comm", new="true")
-    )
+    repo.commit(repo.define(steady="true", shaky=repo.room.flaky_line, new="true"))
     repo.click("verify", "steady", "shaky")
-    repo.sh("cp /bin/sleep $OUT/audit-now")
-    repo.start(str(repo.room.out / "audit-now"), "60")
-    rows = repo.json("audit", exits=1)["checks"]
+    with repo.room.flakiness():
+        rows = repo.json("audit", exits=1)["checks"]
     assert [(row["result"], row["flaky"]) for row in rows] == [
         ("agrees", False),
         ("failed", True),

@@ -193,7 +193,7 @@ def test_sixteen_local_writers_lose_no_receipt(repo):
 @pytest.mark.parametrize("env", [{}, KEY], ids=["receipts", "baselines too"])
 def test_a_revocation_reaches_peers_and_outlasts_their_copies(repo, remote, env):
     repo.env |= env
-    repo.commit(repo.define(unit="! grep -qs sync-flake /proc/[0-9]*/comm"))
+    repo.commit(repo.define(unit=repo.room.flaky_line))
     push(repo, "main")
     repo.named("unit").runs()
     repo.click("sync")
@@ -201,11 +201,8 @@ def test_a_revocation_reaches_peers_and_outlasts_their_copies(repo, remote, env)
     peer.env |= env
     peer.click("sync")
     peer.click("check")
-    repo.sh("cp /bin/sleep $OUT/sync-flake")
-    trigger = repo.start(str(repo.room.out / "sync-flake"), "60")
-    repo.named("unit").fails("--fresh")
-    trigger.kill()
-    trigger.wait()
+    with repo.room.flakiness():
+        repo.named("unit").fails("--fresh")
     for clone in (repo, peer, repo):
         clone.click("sync")
         clone.click("check", exits=1)

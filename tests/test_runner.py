@@ -120,7 +120,7 @@ def test_a_signal_arrives_once_and_an_interrupted_pass_is_not_kept(any_way, send
     process = any_way.start(*any_way.prefix, *VERIFY, "--", "python", "-c", COUNT_SIGNALS)
     process.stdout.readline()
     send(process.pid, number)
-    assert process.communicate()[0] == "1\n"
+    assert process.communicate(timeout=60)[0] == "1\n"
     assert any_way.notes() == []
 
 

@@ -104,18 +104,10 @@ def test_entries_of_a_later_version_are_kept(repo):
     assert later in repo.notes()
 
 
-def flaky_check(repo):
-    """Fails when told to by something that is no input: the name of a process."""
-    return repo.script("! grep -qs flaky-now /proc/[0-9]*/comm")
-
-
 def test_a_failure_on_the_same_inputs_revokes_every_pass_on_them(repo):
-    check = flaky_check(repo).runs().runs("--fresh")
-    repo.sh("cp /bin/sleep $OUT/flaky-now")
-    trigger = repo.start(str(repo.room.out / "flaky-now"), "60")
-    check.is_reused().fails("--fresh", saying="revoked")
-    trigger.kill()
-    trigger.wait()
+    check = repo.script(repo.room.flaky_line).runs().runs("--fresh")
+    with repo.room.flakiness():
+        check.is_reused().fails("--fresh", saying="revoked")
     assert [entry["kind"] for entry in repo.notes()] == ["revocation"] * 2
     shutil.rmtree(repo.path / ".git/click/index")
     check.settles(saying="flaky")

@@ -81,7 +81,8 @@ def test_evidence_from_codexs_sandbox_covers_the_users_own_push(project):
     assert ("read-only-1" in heard, runs(heard), heard.count(HELD)) == (True, 1, 0), heard[-1200:]
     assert [entry["name"] for entry in project.notes()] == ["unit"]
     assert (
-        "seccomp notification" in agent.run("sh", "-c", "cat /tmp/git-click-1500/*/journal").stdout
+        "seccomp notification"
+        in agent.run("sh", "-c", f"grep -h {agent.base} /tmp/git-click-1500/*/journal").stdout
     )
     pushed = agent.run("sh", "-ec", "git commit -qam work; git push ../remote.git main")
     assert "unit  covered" in pushed.stderr
