@@ -123,7 +123,7 @@ def test_audit_revokes_a_pass_that_no_longer_holds(repo):
         ("failed", True),
         ("skipped", False),
     ]
-    repo.named("shaky").fails(saying="flaky")
+    repo.named("shaky").runs(saying="flaky")
 
 
 def test_doctor_says_why_a_check_never_hits(repo):
