@@ -89,6 +89,8 @@ def is_disproved(baseline: Baseline, siblings: list[Baseline], now: Snapshot) ->
     verdict = judge_one(baseline, siblings, now)
     if isinstance(verdict, Reuse):
         return True
+    if verdict.changes and all(change.kind == inputs.OUTPUT for change in verdict.changes):
+        return True  # the failed run has written over what the pass left
     unchanged = verdict.reason in ("connected", "incomplete", "unobserved", "expired")
     return unchanged and baseline.facts["tree"] is not None and baseline.facts["tree"] == now.tree()
 

@@ -55,7 +55,7 @@ class Assessment:
             self.verdict = Rerun("unknown", detail=describe(error))
 
     def applying(self) -> list[Baseline]:
-        """Every baseline that would be reused, which is what a failure now would disprove."""
+        """Every baseline that could be reused."""
         if isinstance(self.verdict, Rerun):
             return []
         verdicts = (judge_one(each, self.baselines, self.now) for each in self.baselines)

@@ -221,3 +221,13 @@ def test_a_damaged_letter_leaves_the_outbox(repo):
     repo.write({".git/click/outbox/cut-short": "click1"})
     check.is_reused()
     assert not list(repo.path.glob(".git/click/outbox/*"))
+
+
+def test_a_failure_that_spoils_the_output_revokes_the_older_passes_too(repo):
+    check = repo.script(
+        f"echo bad > out.local; {repo.room.flaky_line} || exit; echo ok > out.local"
+    )
+    check.runs().runs("--fresh")
+    with repo.room.flakiness():
+        check.fails("--fresh", saying="revoked")
+    assert [entry["kind"] for entry in repo.notes()] == ["revocation"] * 2

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from clickgit.console import duration, say
+from clickgit.decision import Reuse, is_disproved
 from clickgit.errors import describe
 from clickgit.run.capture import Capture
 from clickgit.run.execution import Execution, execute, find_executable
@@ -42,7 +43,9 @@ class Attempt:
     def run(self, assessment: Assessment, reason: str) -> None:
         state, baselines, recording = self._workspace.state, assessment.baselines, None
         try:
-            self._applied = assessment.applying()
+            self._applied = (
+                [assessment.verdict.baseline] if isinstance(assessment.verdict, Reuse) else []
+            )
             if self._check.rules["reuse"] or self._check.name:
                 recording = Recording(self._now, self.executable)
         except Exception as error:  # a fault of ours must never keep the check from running
@@ -133,10 +136,7 @@ class Attempt:
                 self.remark = f"this pass cannot be reused: {unobserved}{gaps[0]}"
 
     def _revoke(self, baselines: list[Baseline]) -> None:
-        from clickgit.decision import is_disproved
-
-        # Those that applied before the run, as it may have spoilt their outputs; and those that
-        # apply now, as an edit may have landed while it ran.
+        # The one that applied before the run, and all that apply now, as an edit may lie between.
         applied = {b.id: b for b in self._applied}
         self._now.forget()
         for baseline in baselines:

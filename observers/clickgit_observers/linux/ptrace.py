@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import struct
+import time
 
 from clickgit_observers.linux import seccomp
 from clickgit_observers.linux.decoder import Decoder
@@ -22,6 +23,7 @@ _GET_SIGNAL, _SEIZE, _LISTEN, _GET_SYSCALL = 0x4202, 0x4206, 0x4208, 0x420E
 _EVENT_EXEC, _EVENT_SECCOMP, _EVENT_STOP = 4, 7, 128
 # Follow fork, vfork, clone and exec; stop at the filter; kill the check if the tracer dies.
 _OPTIONS = 0x2 | 0x4 | 0x8 | 0x10 | 0x80 | 0x100000
+_ALERT_SECONDS = 0.001
 _ALL_THREADS = 0x40000000
 _STACK_POINTER = 8 * (31 if MACHINE == "aarch64" else 19)
 _SYSCALL = struct.Struct("B3xI16xQ6Q")
@@ -35,6 +37,7 @@ class Ptrace:
         self._filter = seccomp.program(seccomp.TRACE)
         self._call = ctypes.create_string_buffer(88)
         self._threads: set[int] = set()
+        self._alert_seconds = _ALERT_SECONDS * (len(os.sched_getaffinity(0)) > 1)
         self.recording = True
 
     def attach(self, child: int) -> None:
@@ -59,7 +62,7 @@ class Ptrace:
         """Serve stops until some process ends; as `os.waitpid` otherwise."""
         ptrace, call = libc.ptrace, self._call
         while True:
-            thread, status = os.waitpid(-1, flags | _ALL_THREADS)
+            thread, status = self._next_stop(flags | _ALL_THREADS)
             if status & 0xFF != 0x7F:
                 return thread, status
             event, number = status >> 16, status >> 8 & 0xFF
@@ -85,6 +88,15 @@ class Ptrace:
                 except OSError:
                     pass  # without a probe the trace is only less precise
             ptrace(_CONTINUE, thread, None, 0 if event else number)
+
+    def _next_stop(self, flags: int) -> tuple[int, int]:
+        """Calls come in bursts, and waking a sleeping processor costs more than serving one."""
+        deadline = time.monotonic() + self._alert_seconds
+        while self.recording and time.monotonic() < deadline:
+            if (stop := os.waitpid(-1, flags | os.WNOHANG))[0]:
+                return stop
+            os.sched_yield()
+        return os.waitpid(-1, flags)
 
     def _note_sender(self, thread: int) -> None:
         details = ctypes.create_string_buffer(128)
