@@ -53,6 +53,11 @@ def emit_json(value: object) -> None:
     write_all(1, json.dumps(value, indent=2).encode() + b"\n")
 
 
+def shell_status(status: int) -> int:
+    """An exit status as a shell shows it, where ours is minus the number of a fatal signal."""
+    return 128 - status if status < 0 else status
+
+
 def duration(seconds: float) -> str:
     for limit, unit, size in ((172_800, "days", 86_400), (7_200, "h", 3_600), (120, "min", 60)):
         if seconds >= limit:

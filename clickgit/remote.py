@@ -8,10 +8,9 @@ from functools import cached_property
 
 from clickgit.derived import OUR_REFS
 from clickgit.errors import GitError, Refusal
-from clickgit.repository import Repository, complaint
+from clickgit.repository import QUIETLY, Repository, complaint
 from clickgit.store.state import State
 
-_QUIETLY = ("-c", "core.logAllRefUpdates=false", "-c", f"core.hooksPath={os.devnull}")
 _FETCH = (
     *("fetch", "--quiet", "--no-tags", "--no-prune", "--no-filter", "--no-auto-gc"),
     *("--no-write-fetch-head", "--no-recurse-submodules", "--refmap="),
@@ -72,7 +71,7 @@ class Remote:
         try:
             for options in [hints, []] if hints else [[]]:
                 done = self._repository.try_git(
-                    *_QUIETLY, *_FETCH, *options, "--", self._target, *specs
+                    *QUIETLY, *_FETCH, *options, "--", self._target, *specs
                 )
                 if not done.returncode:
                     break
@@ -84,7 +83,7 @@ class Remote:
         finally:
             orders = "".join(f"delete {place}\n" for place in places.values())
             self._repository.try_git(
-                *_QUIETLY, "update-ref", "--stdin", feed=orders.encode(), detached=True
+                *QUIETLY, "update-ref", "--stdin", feed=orders.encode(), detached=True
             )
         self._state.remember(
             "fetched", list(dict.fromkeys([*filter(None, tips.values()), *known]))[:8]

@@ -12,6 +12,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from subprocess import CompletedProcess, Popen
 
+NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
+# For moving our own refs: a reflog would keep expired evidence alive.
+QUIETLY = ("-c", "core.logAllRefUpdates=false", *NO_HOOKS)
 _DISCOVERY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_CEILING_DIRECTORIES")
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from clickgit import explain, output
-from clickgit.console import emit_json, say
+from clickgit.console import emit_json, say, shell_status
 from clickgit.decision import Rerun, Reuse, judge, judge_one
 from clickgit.errors import describe
 from clickgit.repository import NoRepository
@@ -73,7 +73,7 @@ class Outcome:
         attempt = self.attempt
         return explain.as_json(self.check, self.verdict, workspace.repository) | {
             "ran": attempt is not None,
-            "exit_status": 128 - self.status if self.status < 0 else self.status,
+            "exit_status": shell_status(self.status),
             "run": attempt
             and {
                 "id": attempt.id,

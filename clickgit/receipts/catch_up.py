@@ -14,13 +14,11 @@ from clickgit.errors import Refusal
 from clickgit.receipts.commit import Commit
 from clickgit.receipts.coverage import Finding, Judge
 from clickgit.receipts.provenance import ANOTHER_CHECKOUT
-from clickgit.repository import Repository, open_checkout
+from clickgit.repository import NO_HOOKS, Repository, open_checkout
 from clickgit.run.execution import exit_as
 from clickgit.verify import Options, verify
 from clickgit.workspace import Workspace
 from clickgit.worktree import MISSING, tree_state
-
-_NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 
 
 class _Interrupted(Exception):
@@ -108,11 +106,11 @@ def _clean_checkout(repository: Repository, commit: str) -> Iterator[Repository]
         if repository.root and os.path.isdir(modules := repository.absolute("node_modules")):
             os.symlink(modules, os.path.join(parent, "node_modules"), target_is_directory=True)
         whole = ("-c", "core.sparseCheckout=false")
-        repository.git(*_NO_HOOKS, *whole, "worktree", "add", "--quiet", "--detach", folder, commit)
+        repository.git(*NO_HOOKS, *whole, "worktree", "add", "--quiet", "--detach", folder, commit)
         try:
             checkout = open_checkout(folder)
             if os.path.exists(checkout.absolute(".gitmodules")):
-                checkout.git(*_NO_HOOKS, "submodule", "--quiet", "update", "--init", "--recursive")
+                checkout.git(*NO_HOOKS, "submodule", "--quiet", "update", "--init", "--recursive")
             yield checkout
         finally:
             repository.try_git("worktree", "remove", "--force", "--force", folder)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from clickgit.console import emit_json, say
+from clickgit.console import emit_json, say, shell_status
 from clickgit.environment import callers_environment
 from clickgit.run.capture import Capture
 from clickgit.run.execution import execute, find_executable
@@ -20,6 +20,6 @@ def run_bare(argv: list[str], options: Options, why: str) -> int:
     status = execute(launch, Capture(None, options.streams, False), os.fspath).status
     if options.as_json:
         verdict = {"name": None, "argv": argv, "reusable": False, "reason": "no-evidence"}
-        code = 128 - status if status < 0 else status
+        code = shell_status(status)
         emit_json(verdict | {"explanation": why, "ran": True, "exit_status": code})
     return status

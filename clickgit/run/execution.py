@@ -8,7 +8,7 @@ import sys
 import time
 from _thread import start_new_thread
 
-from clickgit.console import say
+from clickgit.console import say, shell_status
 from clickgit.environment import programs
 from clickgit.errors import Refusal
 from clickgit.run.capture import Capture
@@ -132,4 +132,4 @@ def exit_as(status: int) -> NoReturn:
         if -status != signal.SIGKILL:
             signal.signal(-status, signal.SIG_DFL)
         os.kill(os.getpid(), -status)
-    os._exit(128 - status if status < 0 else status)
+    os._exit(shell_status(status))

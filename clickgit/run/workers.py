@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from clickgit.check import Check
+from clickgit.console import shell_status
 from clickgit.run.execution import exit_as
 from clickgit.workspace import Workspace
 
@@ -40,8 +41,7 @@ class Worker:
         try:
             found: dict[str, Any] = json.load(self._report)["checks"][0]
         except ValueError:  # it could not start the check, and its output says why
-            status = self.process.returncode
-            code = 128 - status if status < 0 else status or 1
+            code = shell_status(self.process.returncode) or 1
             return {"name": self.check.name, "ran": False, "exit_status": code, "run": None}
         return found
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 
 from clickgit.errors import GitError
-from clickgit.repository import Repository, complaint
+from clickgit.repository import QUIETLY, Repository, complaint
 from clickgit.store.objects import FILE, FOLDER, Item, Objects, Unreadable, write_commit
 from clickgit.store.state import discard
 
@@ -116,10 +116,9 @@ def update_shelves(
                 orders += f"{verb} {shelf.ref} {shelf.write()} {shelf.commit or ''}".strip() + "\n"
         if not orders:
             return
-        settings = ("-c", "core.logAllRefUpdates=false", "-c", f"core.hooksPath={os.devnull}")
         # Detached, because Git leaves its lock file behind if it is killed along with us.
         done = repository.try_git(
-            *settings, "update-ref", "--stdin", feed=orders.encode(), detached=True
+            *QUIETLY, "update-ref", "--stdin", feed=orders.encode(), detached=True
         )
         if not done.returncode:
             return

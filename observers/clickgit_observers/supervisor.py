@@ -16,32 +16,14 @@ from _socket import socket, socketpair
 from _thread import start_new_thread
 
 from clickgit_observers.launch import Launch, Report
+from clickgit_observers.mechanism import Mechanism
 from clickgit_observers.signals import signal
 from clickgit_observers.trace import Trace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
-    from typing import NoReturn, Protocol
-
-    class Mechanism(Protocol):
-        name: str
-        recording: bool
-
-        def attach(self, child: int, /) -> None:
-            """In the supervisor, before the child goes on."""
-
-        def confine(self, channel: socket, /) -> None:
-            """In the child, last thing before exec."""
-
-        def begin(self, channel: socket, /) -> None:
-            """In the supervisor, once the child may confine itself. It may take one byte."""
-
-        def environment(
-            self, executable: str, argv: list[str], env: dict[str, str], /
-        ) -> dict[str, str]: ...
-
-        def wait(self, flags: int = 0) -> tuple[int, int]: ...
+    from typing import NoReturn
 
 
 FORWARDED = (
@@ -103,28 +85,6 @@ def start(launch: Launch, fingerprint: Callable[[str], str]) -> Running:
     os.close(order_exit)
     os.close(answer_entry)
     return Running(orders, answers)
-
-
-class _Unobserved:
-    name = ""
-    recording = False
-
-    def attach(self, _child: int) -> None:
-        pass
-
-    def confine(self, _channel: socket) -> None:
-        pass
-
-    def begin(self, _channel: socket) -> None:
-        pass
-
-    def environment(
-        self, _executable: str, _argv: list[str], env: dict[str, str]
-    ) -> dict[str, str]:
-        return env
-
-    def wait(self, flags: int = 0) -> tuple[int, int]:
-        return os.waitpid(-1, flags)
 
 
 class _Supervisor:
@@ -216,7 +176,7 @@ class _Supervisor:
                     self._refusals.append(f"{mechanism.name}: {error.strerror}")
         except Exception as error:  # a fault of ours must never keep the check from running
             self._refusals.append(getattr(error, "strerror", None) or repr(error))
-        plain = _Unobserved()
+        plain = Mechanism()
         return plain, self._spawn(plain)
 
     def _spawn(self, mechanism: Mechanism) -> socket:

@@ -15,6 +15,7 @@ from queue import SimpleQueue
 from clickgit_observers.linux import seccomp
 from clickgit_observers.linux.decoder import Decoder
 from clickgit_observers.linux.libc import libc
+from clickgit_observers.mechanism import Mechanism
 from clickgit_observers.probes import search_path, starts_python
 
 _RECEIVE, _REPLY, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
@@ -22,7 +23,7 @@ _SYNC_WAKE_UP, _GO_AHEAD, _PR_SET_CHILD_SUBREAPER = 1, 1, 36
 _NOTICE, _ANSWER = struct.Struct("QI4xiI8x6Q"), struct.Struct("QqiI")
 
 
-class Notify:
+class Notify(Mechanism):
     name = "seccomp notification"
 
     def __init__(self, decoder: Decoder) -> None:
@@ -78,9 +79,6 @@ class Notify:
         if not starts_python(executable, argv):
             return env
         return env | {"PYTHONPATH": search_path(env.get("PYTHONPATH"))}
-
-    def wait(self, flags: int = 0) -> tuple[int, int]:
-        return os.waitpid(-1, flags)
 
     def _serve(self, listener: int) -> None:
         blank = bytes(_NOTICE.size)

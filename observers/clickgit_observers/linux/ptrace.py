@@ -11,6 +11,7 @@ from clickgit_observers.linux import seccomp
 from clickgit_observers.linux.decoder import Decoder
 from clickgit_observers.linux.libc import checked, libc
 from clickgit_observers.linux.syscalls import MACHINE
+from clickgit_observers.mechanism import Mechanism
 from clickgit_observers.probes import search_path, takes_probe
 from clickgit_observers.signals import signal
 
@@ -29,7 +30,7 @@ _STACK_POINTER = 8 * (31 if MACHINE == "aarch64" else 19)
 _SYSCALL = struct.Struct("B3xI16xQ6Q")
 
 
-class Ptrace:
+class Ptrace(Mechanism):
     name = "ptrace"
 
     def __init__(self, decoder: Decoder) -> None:
@@ -49,14 +50,6 @@ class Ptrace:
         if seccomp.has_listener():
             raise OSError(0, "another observer is already watching")
         seccomp.install(self._filter)
-
-    def begin(self, _channel: socket) -> None:
-        pass
-
-    def environment(
-        self, _executable: str, _argv: list[str], env: dict[str, str]
-    ) -> dict[str, str]:
-        return env
 
     def wait(self, flags: int = 0) -> tuple[int, int]:
         """Serve stops until some process ends; as `os.waitpid` otherwise."""
