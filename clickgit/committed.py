@@ -14,11 +14,14 @@ if TYPE_CHECKING:
     from clickgit.store.state import State
     from clickgit_policy.compiled import Policy
 
+# Compiled policy from another build may lack keys.
+_LAYOUT = f"{__version__}.{len(no_policy())}"
+
 
 def head_policy(repository: Repository, state: State) -> tuple[str, Policy]:
     """HEAD's commit id (empty before the first commit), and its policy."""
     drafts = [signature(repository.absolute(path)) for path in FILES]
-    stamp = f"{__version__}{repository.head_stamp()}{drafts}"
+    stamp = f"{_LAYOUT}{repository.head_stamp()}{drafts}"
     name = "head-" + os.path.basename(repository.git_dir)
     known: tuple[str, str, Policy] | None = state.recall(name)
     if known and known[0] == stamp:
@@ -60,7 +63,7 @@ def _compile(
 ) -> Policy:
     if not files:
         return no_policy()
-    name = f"policy/{__version__}-" + "-".join(files[p][1] if p in files else "" for p in FILES)
+    name = f"policy/{_LAYOUT}-" + "-".join(files[p][1] if p in files else "" for p in FILES)
     policy: Policy | None = state.recall(name)
     if policy is None:
         from clickgit_policy.load import compile_policy

@@ -71,6 +71,10 @@ def _dispatch(words: list[str]) -> int:
         own, command = words[1:end], words[end + 1 :]
         tasks = [word for word in own if word.startswith("--task=")]
         names = [word for word in own if word not in (*_VERIFY_FLAGS, *tasks)]
+        if any(name.lstrip().startswith("{") for name in names):
+            from clickgit.guarded.verification import verify_request
+
+            return verify_request(words, names, "--fresh" in own, "--json" in own)
         if not any(name.startswith("-") for name in names):
             from clickgit.verify import Options, verify_command
 

@@ -8,8 +8,11 @@ from typing import Any
 
 from clickgit import explain
 from clickgit.advice import advice_for
+from clickgit.agent.mode import GUARDED
 from clickgit.agent.standing import execution
 from clickgit.agent.task import latest_task
+from clickgit.guarded.ledger import COMPLETE
+from clickgit.guarded.report import contract_report
 from clickgit.known import KnownChecks
 from clickgit.store import requests
 from clickgit.verify import Assessment
@@ -54,18 +57,21 @@ def status_report(workspace: Workspace, words: list[str]) -> Report:
         del report["changes"][_MOST_CHANGES_IN_STATUS:]
         last = requests.latest(workspace.state, assessment.check.id)
         checks.append(report | {"execution": task and execution(last, task)})
+    contract = task and contract_report(workspace.repository, workspace.state, task)
+    is_bound = bool(contract and contract["approval"])
     summary = task and {
         "id": task["id"],
         "host": task["host"],
-        "mode": task["mode"],
-        "approval_bound": False,
-        "execution_authority": "host",
+        "mode": GUARDED if contract else task["mode"],
+        "approval_bound": is_bound,
+        "execution_authority": "approved-contract" if is_bound else "none" if contract else "host",
+        "contract": contract,
         "request_digest": task["request"] or None,
         "mutation_revision": task["revision"],
         "status": "active"
         if not task["finished"]
         else "stopped"
-        if task["outcome"] is None
+        if (contract["status"] != COMPLETE if contract else task["outcome"] is None)
         else "complete",
         "checks": dict(Counter(check["execution"] for check in checks)),
     }

@@ -15,6 +15,16 @@ if TYPE_CHECKING:
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 # For moving our own refs: a reflog would keep expired evidence alive.
 QUIETLY = ("-c", "core.logAllRefUpdates=false", *NO_HOOKS)
+STATUS = (
+    *(
+        "-c",
+        "core.trustctime=true",
+        "-c",
+        "core.checkStat=default",
+    ),  # or Git trusts more than we do
+    *("status", "--porcelain=v2", "-z", "--no-renames"),
+    *("--untracked-files=all", "--ignore-submodules=none"),
+)
 _DISCOVERY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_CEILING_DIRECTORIES")
 
 
@@ -66,13 +76,28 @@ class Repository:
                 stamp += named
         return stamp + repr(read_small(f"{self.git_dir}/reftable/tables.list"))
 
-    def start_git(self, *arguments: str, detached: bool = False) -> Popen[bytes]:
-        """Start Git on this repository. If `detached`, a signal to our group will not reach it."""
+    def _env(self) -> dict[str, str]:
         env = {name: value for name, value in os.environ.items() if name not in GIT_LOCATION}
         env |= {"GIT_DIR": self.git_dir, "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
         if self.root:
             env["GIT_WORK_TREE"] = self.root
-        return _start_git(arguments, self.root or self.git_dir, env, detached)
+        return env
+
+    def start_git(self, *arguments: str, detached: bool = False) -> Popen[bytes]:
+        """Start Git on this repository. If `detached`, a signal to our group will not reach it."""
+        return _start_git(arguments, self.root or self.git_dir, self._env(), detached)
+
+    def quick_status(self) -> bytes:
+        """`git status`, for a hook: loading `subprocess` takes longer than the rest of an event."""
+        if not hasattr(os, "posix_spawnp"):
+            return self.git(*STATUS)
+        source, sink = os.pipe()
+        argv, actions = ["git", "-C", self.root, *STATUS], [(os.POSIX_SPAWN_DUP2, sink, 1)]
+        process = os.posix_spawnp("git", argv, self._env(), file_actions=actions)
+        os.close(sink)
+        with open(source, "rb") as pipe:
+            found = pipe.read()
+        return self.git(*STATUS) if os.waitpid(process, 0)[1] else found  # that says what failed
 
     def try_git(
         self, *arguments: str, feed: bytes = b"", detached: bool = False

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from clickgit.console import say
 from clickgit.errors import GitError
 from clickgit.receipts.coverage import Judge
-from clickgit.receipts.model import VERSION, parse_receipt
+from clickgit.receipts.model import VERSION, parse_record
 from clickgit.receipts.notes import LARGEST_LINE, RECEIPTS, unexpired
 from clickgit.remote import Remote
 from clickgit.store.evidence import MANIFESTS, NOTES
@@ -73,7 +73,7 @@ class Sync:
         for line in lines:
             entry = parse_line(line) if len(line) <= LARGEST_LINE else None
             later = entry and (entry["v"] > VERSION or entry.get("kind") == "revocation")
-            if later or (entry and (receipt := parse_receipt(line)) and receipt.is_intact):
+            if later or (entry and (receipt := parse_record(line)) and receipt.is_intact):
                 sound.add(line)
         if sound != lines:
             self._notes.skipped.add(

@@ -41,6 +41,7 @@ class Workspace:
         self.mode = observer_mode(self.state)
         self.knows_environment = True  # a hook has another one than the shell that runs checks
         self.session = ""  # of the agent that is asking
+        self.contract = ""  # the id of the one that it works under
         self.hands_on_stdin = True  # checks that run side by side get none
 
     def require_commit(self) -> None:
@@ -48,25 +49,45 @@ class Workspace:
             hint = "Evidence is kept on commits, so make the first one."
             raise NoRepository("This repository has no commit yet.", hint)
 
-    def check(self, argv: list[str], folder: str) -> Check:
-        """The check for a command. It is a named one if a definition says exactly the same."""
+    def check(
+        self,
+        argv: list[str],
+        folder: str,
+        group: list[list[str]] | None = None,
+        known_as: str | None = None,
+    ) -> Check:
+        """The check for a command. It is a named one if a definition says exactly the same.
+
+        A hook, which cannot compare variables, gives the name that it was `known_as`.
+        """
         place = self.repository.relative(folder)
         same = (
             name
             for name, settings in self.policy["checks"].items()
             if (settings["run"], settings["folder"]) == (argv, place)
-            and settings["env"].items() <= self.env.items()
+            and (
+                settings["env"].items() <= self.env.items()
+                if known_as is None
+                else name == known_as
+            )
         )
-        return self._check(self.policy, next(same, ""), argv, folder)
+        return self._check(self.policy, next(same, ""), argv, folder, group)
 
     def defined_check(self, policy: Policy, name: str) -> Check:
         settings = policy["checks"][name]
         folder = os.path.realpath(self.repository.absolute(settings["folder"]))
         return self._check(policy, name, settings["run"], folder)
 
-    def _check(self, policy: Policy, name: str, argv: list[str], folder: str) -> Check:
+    def _check(
+        self,
+        policy: Policy,
+        name: str,
+        argv: list[str],
+        folder: str,
+        group: list[list[str]] | None = None,
+    ) -> Check:
         check_id = self.key.digest("check", PLATFORM, self.repository.root, folder, name, *argv)
-        return Check(check_id, argv, folder, name, rules_for(policy, name, argv))
+        return Check(check_id, argv, folder, name, rules_for(policy, name, argv, group))
 
     def named_checks(self, names: list[str]) -> list[Check]:
         """The checks with these names, or every named check if none is given."""

@@ -7,7 +7,7 @@ import re
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 from clickgit.errors import GitError
-from clickgit.repository import Repository, finish, open_checkout, output_of
+from clickgit.repository import STATUS, Repository, finish, open_checkout, output_of
 from clickgit_observers.files import MODE, signature
 
 TYPE_CHECKING = False
@@ -23,13 +23,7 @@ if TYPE_CHECKING:
 
 MISSING = "missing"
 _GITLINK = "160000"
-# These settings make Git trust more than we do.
-_DISTRUST = ("-c", "core.trustctime=true", "-c", "core.checkStat=default")
-_STATUS = (
-    *_DISTRUST,
-    *("status", "--porcelain=v2", "-z", "--no-renames"),
-    *("--untracked-files=all", "--ignore-submodules=none"),
-)
+_LISTING = ("ls-files", "-z", "-v", "--recurse-submodules")
 
 
 def _entry(mode: str, oid: str) -> str:
@@ -37,8 +31,7 @@ def _entry(mode: str, oid: str) -> str:
 
 
 def tree_state(repository: Repository) -> TreeState:
-    listing = ("ls-files", "-z", "-v", "--recurse-submodules")
-    jobs = [repository.start_git(*job) for job in (_STATUS, listing, ("rev-parse", "HEAD^{tree}"))]
+    jobs = [repository.start_git(*job) for job in (STATUS, _LISTING, ("rev-parse", "HEAD^{tree}"))]
     flags, tree, status = (output_of(finish(jobs[at])) for at in (1, 2, 0))
     committed: dict[str, str] = {}
     staged: dict[str, str] = {}
@@ -55,7 +48,7 @@ def tree_state(repository: Repository) -> TreeState:
             committed.setdefault(row[2:].rstrip("/"), MISSING)
     # `git status` passes over entries marked skip-worktree (S) or assume-unchanged (lower case).
     if re.search(rb"\0[a-zS]", b"\0" + flags):
-        rows = os.fsdecode(repository.git(*listing, "--stage"))
+        rows = os.fsdecode(repository.git(*_LISTING, "--stage"))
         for mode, oid, path in re.findall(r"\0[a-zS] (\d+) (\w+) \d\t([^\0]*)", "\0" + rows):
             committed.setdefault(path, _entry(mode, oid))
     dirty = {}
@@ -65,6 +58,11 @@ def tree_state(repository: Repository) -> TreeState:
         if now != committed[path]:
             dirty[path] = [committed[path], now]
     return {"tree": tree.decode().strip(), "dirty": dirty}
+
+
+def hidden_paths(repository: Repository) -> list[str]:
+    """Those that `git status` passes over."""
+    return re.findall(r"\0[a-zS] ([^\0]*)", "\0" + repository.git_text(*_LISTING))
 
 
 def without_staging(state: str) -> str:

@@ -9,6 +9,7 @@ from typer.main import get_command
 from clickgit import __version__
 from clickgit.cli.app import app
 from clickgit.environment import NOISE, SELECTORS
+from clickgit.guarded.contract import Contract
 from clickgit_hooks.plugins import marketplace
 from clickgit_policy.load import schemas
 
@@ -68,7 +69,7 @@ def pages():
         "receipts.md": with_list("receipts.md", "selectors", [names(SELECTORS)]),
     }
     found |= {f"../{path}": text for path, text in marketplace(__version__).items()}
-    for path, schema in schemas().items():
+    for path, schema in (schemas() | {"contract": Contract.model_json_schema()}).items():
         found[f"schemas/{Path(path).stem}.schema.json"] = json.dumps(schema, indent=2) + "\n"
     return found
 

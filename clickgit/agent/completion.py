@@ -1,14 +1,20 @@
-"""A task as others see it: in `status`, and as a completion receipt once it is finished."""
+"""The completion receipt of a finished task."""
 
 from __future__ import annotations
 
+import time
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, Literal
 
 from clickgit.agent.standing import changed_since, files_only, required_checks, standing
+from clickgit.errors import Refusal
+from clickgit.guarded.progress import Progress
+from clickgit.guarded.report import identity, progress_of, source_record
 from clickgit.receipts.model import Hex, Part, Task, Time, Word
 from clickgit.repository import Repository
 from clickgit.store.manifest import canonical
+from clickgit.store.state import State
+from clickgit.workspace import Workspace
 from clickgit.worktree import tree_state
 from clickgit_hooks.hosts import host_named
 
@@ -21,6 +27,33 @@ class CompletedCheck(Part):
     id: Hex
     execution: Literal["executed", "reused", "not-requested"]
     run: Hex
+    authority: Word | None = None  # by which it was reused
+    origin_contract_id: Word | None = None  # under which it ran, if an earlier one
+
+
+class CompletedSource(Part):
+    id: Word
+    kind: Word
+    assurance: Literal["checked", "browser-observed", "attested"]
+    checks: list[CompletedCheck]
+
+
+class UsedClaim(Part):
+    capability: Word
+    request: Hex
+    claim: Hex
+    mutation_revision: int
+    exit_status: int
+
+
+class GuardedWork(Part):
+    staged_turn: int
+    approved_turn: int
+    boundary: Literal["paths-checked", "prose-only"]
+    changed_paths: int
+    users_changes: int  # paths changed between turns or under a bypass
+    sources: list[CompletedSource]
+    capabilities: list[UsedClaim]
 
 
 class Completion(Part):
@@ -33,6 +66,7 @@ class Completion(Part):
     mutation_revision: int
     workspace: Hex
     checks: list[CompletedCheck]
+    guarded: GuardedWork | None = None
     digest: str = ""
 
     @property
@@ -40,40 +74,80 @@ class Completion(Part):
         return sha256(canonical(self.model_dump(exclude={"digest"}))).hexdigest()
 
 
-def completion_receipt(repository: Repository, task: memory.Task) -> Completion | None:
-    """None unless the task finished on current evidence, and the work tree is as it left it."""
-    if task["outcome"] is None or changed_since(repository, task["finished"]):
-        return None
+def completion_receipt(
+    repository: Repository, state: State, task: memory.Task
+) -> Completion | None:
+    """None unless the task finished on current evidence, and the work tree is as it left it.
+
+    An approved contract that is not complete is refused, with what is in the way.
+    """
     workspace = files_only(repository)
-    checks = required_checks(workspace, task)
-    found = [standing(workspace, task, check) for check in checks]
-    if any(each["state"] != "current" for each in found):
+    progress = progress_of(repository, state, task)
+    fields = _under_contract(progress) if progress else _on_evidence(workspace, task)
+    if fields is None:
         return None
-    coverage: dict[str, Any] = {
+    fields["task"]["host_coverage"] = {
         "host": task["host"],
         "assurance": "known-surfaces-only",
         "events_seen": task["events"],
         "not_seen": host_named(task["host"]).unseen,
     }
-    receipt = Completion(
-        v=1,
-        kind="completion",
-        time=int(task["finished"]),
-        id=task["id"],
-        task=Task(
-            mode="evidence",
-            approval_bound=False,
-            execution_authority="host",
-            host_coverage=coverage,
-        ),
-        request=task["request"] or None,
-        mutation_revision=task["revision"],
-        workspace=workspace.key.digest_bytes("workspace", canonical(tree_state(repository))),
-        checks=[
-            CompletedCheck(
-                name=check.name or None, id=check.id, execution=each["execution"], run=each["run"]
-            )
-            for check, each in zip(checks, found, strict=True)
-        ],
-    )
+    common = {
+        "v": 1,
+        "kind": "completion",
+        "id": task["id"],
+        "request": task["request"] or None,
+        "mutation_revision": task["revision"],
+        "workspace": workspace.key.digest_bytes("workspace", canonical(tree_state(repository))),
+    }
+    receipt = Completion.model_validate(common | fields)
     return receipt.model_copy(update={"digest": receipt.true_digest})
+
+
+def _on_evidence(workspace: Workspace, task: memory.Task) -> dict[str, Any] | None:
+    if task["outcome"] is None or changed_since(workspace.repository, task["finished"]):
+        return None
+    checks = required_checks(workspace, task)
+    found = [standing(workspace, task, check) for check in checks]
+    if any(each["state"] != "current" for each in found):
+        return None
+    return {
+        "time": int(task["finished"]),
+        "task": {"mode": "evidence", "approval_bound": False, "execution_authority": "host"},
+        "checks": [
+            {
+                "name": check.name or None,
+                "id": check.id,
+                "execution": it["execution"],
+                "run": it["run"],
+            }
+            for check, it in zip(checks, found, strict=True)
+        ],
+    }
+
+
+def _under_contract(progress: Progress) -> dict[str, Any]:
+    contract = progress.contract
+    if obstacles := progress.obstacles():
+        raise Refusal(f"Contract {contract['id']} is not complete.", " ".join(obstacles), status=1)
+    sources = [source_record(contract, name, it) for name, it in contract["sources"].items()]
+    own = progress.work.agents(contract)
+    return {
+        "time": int(contract["completed"] or time.time()),
+        "task": {
+            "mode": "guarded",
+            "approval_bound": True,
+            "execution_authority": "approved-contract",
+            "contract": identity(contract),
+        },
+        "checks": [check for source in sources for check in source["checks"]],
+        "guarded": {
+            "staged_turn": contract["staged_turn"],
+            "approved_turn": contract["approved_turn"],
+            "boundary": "paths-checked" if contract["paths"] else "prose-only",
+            "changed_paths": len(own),
+            "users_changes": len(progress.work.changes) - len(own),
+            "sources": sources,
+            "capabilities": contract["capabilities"],
+        },
+    }

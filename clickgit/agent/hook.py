@@ -4,44 +4,90 @@ from __future__ import annotations
 
 import os
 
-from clickgit.agent.mode import GUARDED, OFF, default_mode
+from clickgit.agent.mode import GUARDED, default_mode, guarded_root, mark_guarded
+from clickgit.agent.task import digest
 from clickgit.console import say, write_all
 from clickgit.errors import describe
 from clickgit.repository import NoRepository, checkout_of, discover
 from clickgit_hooks import events, wire
 from clickgit_hooks.hosts import host_named
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from clickgit_hooks.hosts.base import Host
+
 LARGEST_PAYLOAD = 32 << 20
 
 
 def answer(host_name: str, event_name: str) -> None:
     host, mode = host_named(host_name), default_mode()
-    found, event = host.silence(event_name), None
+    found, event, payload = host.silence(event_name), None, b""
     try:
         with open(0, "rb", closefd=False) as stdin:
             payload = stdin.read(LARGEST_PAYLOAD + 1)
         if len(payload) > LARGEST_PAYLOAD:
             raise OSError(0, f"the payload is over the limit of {LARGEST_PAYLOAD >> 20} MiB")
         event = host.read(wire.loads(payload), event_name)
-        if event.kind and mode != OFF:
-            # If the agent's shell is outside any repository, an edit may still be inside one.
-            places = [os.path.dirname(os.path.join(event.folder, path)) for path in event.paths]
-            folder = next(filter(None, map(checkout_of, (event.folder, *places))), event.folder)
-            repository = discover(os.path.realpath(folder), ask_git=False)
-            if repository.root:
-                from clickgit.agent.gate import Gate
-
-                found = host.write(event, Gate(repository, host, event, mode).decide())
+        if event.kind:
+            found = host.write(event, _decide(host, event, mode))
     except NoRepository:
         pass
     except Exception as error:
         say(f"this event was passed over: {describe(error)}")
-        if (
-            mode == GUARDED
-            and event
-            and (event.kind, event.tool) == (events.BEFORE_TOOL, events.EDIT)
-        ):
-            reason = f"git click failed ({describe(error)}). `git click default evidence` goes on."
-            found = host.write(event, events.Reply(deny=reason))
+        event = event or host.guess(payload, event_name)
+        if mode == GUARDED or guarded_root(digest(host.name, event.session)) or _is_damage(error):
+            found = host.write(event, _after_fault(host, event, error))
     if found is not None:
         write_all(1, wire.dumps(found).encode() + b"\n")
+
+
+def _decide(host: Host, event: events.Event, mode: str) -> events.Reply:
+    # If the agent's shell is outside any repository, an edit may still be inside one.
+    places = [os.path.dirname(os.path.join(event.folder, path)) for path in event.paths]
+    guarded = guarded_root(digest(host.name, event.session))
+    starts = filter(None, (guarded, event.folder, *places))
+    folder = next(filter(None, map(checkout_of, starts)), event.folder)
+    repository = discover(os.path.realpath(folder), ask_git=False)
+    if not repository.root:
+        return events.Reply()
+    from clickgit.agent.gate import Gate
+
+    return Gate(repository, host, event, mode, was_guarded=bool(guarded)).decide()
+
+
+def _is_damage(error: Exception) -> bool:
+    from clickgit.guarded.ledger import Damaged
+
+    return isinstance(error, Damaged)
+
+
+def _after_fault(host: Host, event: events.Event, error: Exception) -> events.Reply:
+    """Reading goes on. Whatever might be an edit does not."""
+    from clickgit.guarded.turns import directive
+
+    why = describe(error)
+    if not _is_damage(error):
+        why = (
+            f"git click failed, so edits are stopped: {why}. If that cannot be mended, the user "
+            "can run `git click default evidence` and then answer `@Click cancel`."
+        )
+        if event.by_person and directive(event.prompt)[0] == "cancel":
+            mark_guarded(digest(host.name, event.session), "")
+    if event.kind == events.PROMPT:
+        return events.Reply(context=why)
+    may_edit = event.tool in (events.EDIT, events.OTHER) or (
+        event.tool == events.SHELL and not _only_looks(event.command)
+    )
+    return events.Reply(deny=why * (event.kind == events.BEFORE_TOOL and may_edit))
+
+
+def _only_looks(line: str) -> bool:
+    try:
+        from clickgit.agent.reading import only_looks
+        from clickgit.agent.shell import commands_in
+
+        commands = commands_in(line) or []
+    except Exception:  # this may be the very fault
+        return False
+    plain = (not (it.writes_file or it.has_assignments) and only_looks(it.words) for it in commands)
+    return bool(commands) and all(plain)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from clickgit.agent.vocabulary import asks_for_a_report
+from clickgit.agent.vocabulary import asks_for_a_report, spellings
 from clickgit.console import command_line
 from clickgit.store.state import discard
 
@@ -55,11 +55,8 @@ def rewritten(
     data = original = line.encode()
     for check in reversed(checks):
         prefix, plain = _prefix(session, _wants_no_output(check)), " ".join(check.words)
-        short = " ".join([os.path.basename(check.words[0]), *check.words[1:]])
-        # Hosts look through wrappers such as `timeout 60`, and would not look through ours.
-        spellings = [line.strip(), check.text, plain, short]
-        spellings += (" ".join(check.words[at:]) for at in range(1, min(len(check.words), 4)))
-        if leave_alike(host.rules(folders), spellings, f"{prefix} {plain}"):
+        originals = [line.strip(), check.text, *spellings(check.words)]
+        if leave_alike(host.rules(folders), originals, f"{prefix} {plain}"):
             data = data[: check.start] + prefix.encode() + b" " + data[check.start :]
     return data.decode() if data != original else ""
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 OPAQUE = "?"
-LONGEST_LINE = 16_384
+LONGEST_LINE = 128 << 10
 _PLAIN = str.maketrans("", "", " -_./:,+@%=")
 _JOINS = ("program", "list", "pipeline", "redirected_statement")
 _HARMLESS_REDIRECTS = (b"2>&1", b"2>/dev/null")
@@ -25,6 +25,7 @@ class Command:
         self.piped_to: list[Command] = []
         self.is_fed = False  # by a pipe
         self.writes_file = False
+        self.has_assignments = False
         self.stderr = b""  # where it is sent, if elsewhere
 
 
@@ -97,7 +98,7 @@ def _redirect(command: Command, node: Node) -> None:
     _word(targets[0])
     if (plain := text.replace(b" ", b"")) in _HARMLESS_REDIRECTS:
         command.stderr = plain[2:]
-    else:
+    elif plain.lstrip(b"1&") != b">/dev/null":
         command.writes_file = True
 
 
@@ -113,7 +114,9 @@ def _simple(node: Node) -> Command:
             words.append(_word(child))
     if not words:
         raise _Unclear
-    return Command(words, start, (node.text or b"").decode())
+    command = Command(words, start, (node.text or b"").decode())
+    command.has_assignments = start != node.start_byte
+    return command
 
 
 def _word(node: Node) -> str:
@@ -122,8 +125,21 @@ def _word(node: Node) -> str:
         return "".join(map(_word, node.children))
     if node.type == "raw_string":
         return text[1:-1]
-    if node.type == "string" and not {"$", "`", "\\"} & set(text.replace("\\|", "")):
-        return text[1:-1]
-    if node.type in ("word", "number") and not {"\\", "{"} & set(text):
-        return text
+    if node.type == "string":
+        return _unescaped(text[1:-1], '$`"\\', "$`")
+    if node.type in ("word", "number"):
+        return _unescaped(text, text, "{$`")
     raise _Unclear
+
+
+def _unescaped(text: str, escapable: str, expanding: str) -> str:
+    plain, letters = [], iter(text)
+    for letter in letters:
+        if letter in expanding:
+            raise _Unclear
+        if letter == "\\":
+            if (escaped := next(letters, "\n")) == "\n":
+                raise _Unclear
+            letter = escaped if escaped in escapable else letter + escaped
+        plain.append(letter)
+    return "".join(plain)

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import time
 
-from clickgit.agent.task import digest
+from clickgit.agent.task import MOST_HOLDS
 from clickgit.agent.vocabulary import covers, is_check
-from clickgit.console import command_line, printable
+from clickgit.console import command_line, printable, some
 from clickgit.store import requests
 from clickgit_observers.files import CTIME, SECOND, signature
 
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
     from clickgit.store.state import State
     from clickgit.workspace import Workspace
 
-MOST_HOLDS = 2
 UNSEEN = "unseen"  # a rule of the user's kept it from being routed, so only the agent knows
 _ROUTED_WITHIN = 5  # seconds between a routed run's end and the host's word of it
 _MOST_NAMED = 6
@@ -153,11 +151,16 @@ def opening_words(repository: Repository, task: Task) -> str:
         found = (standing(workspace, task, check) for check in checks[:_MOST_NAMED])
         states = ", ".join(f"{each['check'][:80]} ({each['state']})" for each in found)
         lines.append(f"If you edit files, these must pass before you finish: {states}.")
+    if protected := [pattern for pattern, _ in workspace.policy["guarded"]["paths"]]:
+        lines.append(
+            f"A change to {some(protected, _MOST_NAMED)} needs an approved contract. "
+            "Before you make one, run `git click arm`."
+        )
     return "\n".join(map(printable, lines))
 
 
 def reason_to_hold(repository: Repository, state: State, task: Task) -> str:
-    """Why the agent should not stop yet. If there is no reason, the task is finished."""
+    """Why the agent should not stop yet. If there is no reason, the outcome is noted."""
     found: list[dict[str, Any]] = []
     if task["acted"]:
         workspace = files_only(repository)
@@ -178,17 +181,13 @@ def reason_to_hold(repository: Repository, state: State, task: Task) -> str:
                 "Run them and mend what fails, or tell the user why not. "
                 "(Files were compared, not variables.)"
             )
-            reason = "\n".join(
+            return "\n".join(
                 [
                     "git click: you edited files, and the evidence is not current.",
                     *map(printable, lines),
                     ending,
                 ]
             )
-            task["holds"] += 1
-            task["last_hold"] = digest(reason)
-            return reason
-    task["finished"] = time.time()
     known = {"\0".join(request["argv"]) for request in requests.since(state, task["began"])}
     is_complete = (
         all(each["state"] == "current" for each in found) and known >= task["bare_runs"].keys()

@@ -1,8 +1,12 @@
-"""Which commands are checks, and which only look."""
+"""Which commands are checks, and which are ours."""
 
 from __future__ import annotations
 
 import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _CHECKERS = (
     "pytest py.test unittest mypy pyright flake8 pylint tox nox jest mocha eslint rspec phpunit"
@@ -53,12 +57,6 @@ _REPORTING = (
     "--stat",
 )
 _MANNERS = ("-q", "-qq", "-v", "-vv", "-x", "-s", "--quiet", "--verbose", "--no-header")
-
-_READERS = "cat head tail wc grep egrep rg nl stat file diff cut"
-_LISTERS = "ls tree find"
-_INERT = "cd pwd echo true which sleep"
-_GIT_READS = "status diff log show blame grep rev-parse ls-files"
-_SIDE_EFFECTS = ("-exec", "-delete", "-ok", "-fprint", "-fls", "--pre", "--output", "-o")
 
 
 def _after_options(words: list[str], with_values: str) -> list[str]:
@@ -127,32 +125,59 @@ def asks_for_a_report(words: list[str]) -> bool:
     return any(word == "-s" or word.startswith(_REPORTING) for word in unwrapped(words))
 
 
-def is_ours(words: list[str]) -> bool:
-    return words[:2] == ["git", "click"] or os.path.basename(words[0]) in (
-        "git-click",
-        "click-gate",
-    )
+def our_words(words: list[str]) -> list[str] | None:
+    """What follows the program's name, if the command is `git click`."""
+    if words[:2] == ["git", "click"]:
+        return words[2:]
+    if words[1:4] == ["-P", "-m", "clickgit"]:
+        return words[4:]
+    return words[1:] if os.path.basename(words[0]) in ("git-click", "click-gate") else None
 
 
-def is_read(words: list[str]) -> bool:
-    printing = words[:2] == ["sed", "-n"] and "".join(words[2:3]).strip("0123456789,$") == "p"
-    reading = words[0] in _READERS.split() or (printing and "-i" not in words)
-    return reading and not any(word.startswith("--pre") for word in words)
+def asks_for_help(own: list[str]) -> bool:
+    options = own[: own.index("--")] if "--" in own else own
+    return not {"-h", "--help", "--version"}.isdisjoint(options)
 
 
-def lists_everything(words: list[str]) -> bool:
-    """Whether it lists the whole repository, rather than some part or some kind of file."""
-    whole = [word for word in words if word not in (".", "./")]
-    return " ".join(whole) in (
-        *("find", "find -type f", "tree", "tree -a", "ls -R", "ls -laR", "ls -lR"),
-        *("git ls-files", "rg --files"),
-    )
+def json_request(own: list[str]) -> str:
+    options = own[: own.index("--")] if "--" in own else own
+    return next((word for word in options if word.lstrip().startswith("{")), "")
 
 
-def only_looks(words: list[str]) -> bool:
-    if is_read(words) or words[0] in _INERT.split():
-        return True
-    looks = words[0] in _LISTERS.split() or (
-        words[0] == "git" and "".join(words[1:2]) in _GIT_READS.split()
-    )
-    return looks and not any(word.startswith(_SIDE_EFFECTS) for word in words)
+def _glance(own: list[str]) -> dict[str, Any]:
+    """A request, unvalidated. The command itself says what is wrong with one."""
+    from clickgit_hooks import wire
+
+    try:
+        request: dict[str, Any] = wire.loads(json_request(own).encode())
+    except ValueError:
+        return {}
+    return request
+
+
+def commands_inside(own: list[str]) -> list[list[str]]:
+    """The commands that one of ours would run."""
+    if "--" in own:
+        found: list[Any] = [own[own.index("--") + 1 :]]
+    else:
+        request = _glance(own)
+        lists = (
+            it if isinstance(it, list) else [] for it in map(request.get, ("commands", "checks"))
+        )
+        inner = (item for each in lists for item in each)
+        found = [it.get("argv") if isinstance(it, dict) else it for it in (request, *inner)]
+    return [list(map(str, argv)) for argv in found if argv and isinstance(argv, list)]
+
+
+def is_fresh(own: list[str]) -> bool:
+    return "--fresh" in own or _glance(own).get("fresh") is True
+
+
+def changes_files(own: list[str]) -> bool:
+    return own[0] == "mutate" or (own[0] == "service" and bool(commands_inside(own)))
+
+
+def spellings(words: list[str]) -> list[str]:
+    """How a host might write it for its rules. Hosts look through wrappers such as `timeout 60`."""
+    short = " ".join([os.path.basename(words[0]), *words[1:]])
+    return [short, *(" ".join(words[at:]) for at in range(min(len(words), 4)))]

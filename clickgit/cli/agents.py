@@ -7,10 +7,9 @@ import shutil
 from pathlib import Path
 
 from clickgit import __version__
-from clickgit.agent.gate import NO_CONTRACT
-from clickgit.agent.mode import ALIASES, GUARDED, default_mode, mode_file
+from clickgit.agent.mode import ALIASES, default_mode, mode_file
 from clickgit.agent.routing import own_program
-from clickgit.console import emit_json, printable, say
+from clickgit.console import emit_json, printable
 from clickgit.errors import Refusal, describe
 from clickgit.workspace import Workspace
 from clickgit_hooks import installer
@@ -30,8 +29,6 @@ def default_command(choice: str, as_json: bool) -> None:
     if choice != "status":
         _write(Path(mode_file()), ALIASES.get(choice, choice) + "\n")
     mode = default_mode()
-    if mode == GUARDED:
-        say(NO_CONTRACT)
     if as_json:
         emit_json({"mode": mode})
     else:

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from clickgit import __version__
+from clickgit.cli import guarded_commands
 
 app = typer.Typer(
     name="git click",
@@ -59,6 +60,7 @@ def verify(
     """Reuse a pass that still applies, or run the check.
 
     With no argument, verifies every named check. Exits with the check's status, or 0 on reuse.
+    A JSON request in place of the names links checks to the sources of a contract.
     """
     # `entry` takes every well-formed call, so typer comes here only to show help or an error.
     raise typer.BadParameter("give names of checks, or a command after --")
@@ -330,6 +332,9 @@ def default(
     from clickgit.cli.agents import default_command
 
     default_command(choice.value, as_json)
+
+
+app.add_typer(guarded_commands.app)
 
 
 @app.command()

@@ -83,7 +83,9 @@ def check_command(
                 file.write(_summary(results))
     except OSError as error:
         raise Refusal(describe(error)) from None
-    if results and not any(commit.policy["checks"] for commit, _ in results):
+    if results and not any(
+        it.policy["checks"] or it.policy["guarded"]["paths"] or found for it, found in results
+    ):
         raise Refusal(
             f"No named check is committed in {CONFIG}.", "`git click init` proposes some."
         )
@@ -134,6 +136,7 @@ def pre_push_command(arguments: list[str], run: bool) -> int:
 
     push = read_push(arguments, os.environ, sys.stdin.buffer)
     judge = Judge(discover(current_folder()))
+    judge.published = list(push.replaced)
     # A tag may name a blob or a tree, which no check is about.
     tips = tuple(
         {oid: 0 for it in push.objects if (oid := judge.repository.resolve(it + "^{commit}"))}

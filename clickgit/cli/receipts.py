@@ -26,8 +26,9 @@ def export_command(revision: str | None, in_toto: bool) -> None:
     if len(results) != 1:
         raise Refusal("A file holds the receipts of one commit.", "Name one, not a range.")
     commit, findings = results[0]
+    findings = [it for it in findings if it.name in commit.policy["checks"]]
     task = None if revision or in_toto else latest_task(judge.state, judge.repository.root)
-    if completion := task and completion_receipt(judge.repository, task):
+    if completion := task and completion_receipt(judge.repository, judge.state, task):
         exact = [it for it in findings if it.receipt and it.receipt.tree == commit.tree]
         emit_json(as_bundle(commit, exact, completion))
         return

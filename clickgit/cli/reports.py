@@ -26,7 +26,15 @@ def _rows(whole: Report, as_json: bool) -> list[Report]:
 
 
 def show_status(words: list[str], as_json: bool) -> None:
-    if reports := _rows(status_report(_workspace(), words), as_json):
+    whole = status_report(_workspace(), words)
+    if not as_json and (contract := whole["task"] and whole["task"]["contract"]):
+        print(f"Contract {contract['id']} is {contract['status']}.")
+        for source in contract["sources"]:
+            if source["state"] == "current":
+                print(f"  {source['id']} is current: {source['why']}.")
+        for obstacle in contract["obstacles"]:
+            print(f"  {obstacle}")
+    if reports := _rows(whole, as_json):
         from clickgit.cli.display import show_table
 
         show_table((r["check"], r["state"], r["explanation"] + _flaky(r)) for r in reports)

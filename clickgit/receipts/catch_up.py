@@ -12,7 +12,8 @@ from clickgit.console import say
 from clickgit.environment import selectors
 from clickgit.errors import Refusal
 from clickgit.receipts.commit import Commit
-from clickgit.receipts.coverage import Finding, Judge
+from clickgit.receipts.coverage import Judge
+from clickgit.receipts.finding import Finding
 from clickgit.receipts.provenance import ANOTHER_CHECKOUT
 from clickgit.repository import NO_HOOKS, Repository, open_checkout
 from clickgit.run.execution import exit_as
@@ -29,7 +30,11 @@ def catch_up(judge: Judge, commit: Commit, findings: list[Finding], as_json: boo
     try:
         with ExitStack() as stack:
             runner = _Runner(judge, commit, stack, as_json)
-            return [found if found.covered else runner.mend(found.name) for found in findings]
+            checks = commit.policy["checks"]
+            return [
+                it if it.covered or it.name not in checks else runner.mend(it.name)
+                for it in findings
+            ]
     except _Interrupted as interrupted:
         exit_as(interrupted.args[0] or 130)  # only now, with the copy cleared away
 

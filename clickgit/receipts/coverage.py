@@ -12,8 +12,10 @@ from clickgit.committed import policy_at
 from clickgit.console import say
 from clickgit.errors import Refusal, describe
 from clickgit.receipts.commit import Commit, definition_digest
-from clickgit.receipts.model import PAYLOAD_TYPE, VERSION, Receipt, parse_receipt
+from clickgit.receipts.finding import Finding
+from clickgit.receipts.model import PAYLOAD_TYPE, VERSION, AnyRecord, Receipt, parse_record
 from clickgit.receipts.notes import ReceiptNotes
+from clickgit.receipts.protection import Protection
 from clickgit.receipts.signing import UNSIGNED, Signer, assess
 from clickgit.repository import Repository
 from clickgit.store import journal
@@ -29,30 +31,6 @@ _MOST_CANDIDATES = 32
 
 def in_ci() -> bool:
     return os.environ.get("CI", "").lower() not in ("", "0", "false")
-
-
-class Finding:
-    def __init__(
-        self, name: str, why: str, receipt: Receipt | None = None, assurance: str = ""
-    ) -> None:
-        self.name = name
-        self.why = why
-        self.receipt = receipt
-        self.assurance = assurance
-        self.covered = receipt is not None
-        self.ran = False
-        self.mend = ""
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "covered": self.covered,
-            "ran": self.ran,
-            "why": self.why,
-            "assurance": self.assurance or None,
-            "mend": None if self.covered else self.mend,
-            "receipt": self.receipt and self.receipt.model_dump(),
-        }
 
 
 class Judge:
@@ -80,6 +58,7 @@ class Judge:
             # Or the commit that mends it could never pass.
             say(f"the base's policy is invalid, so no receipt counts. {min(problems.values())}")
             self.base, self.ci = None, True
+        self.published: list[str] = []  # commits that the remote of a push has
         self._additions: dict[str, set[bytes]] = {}
 
     def _commit_id(self, revision: str) -> str:
@@ -127,7 +106,9 @@ class Judge:
 
     def findings(self, commit: Commit) -> list[Finding]:
         required = (name for name, it in commit.policy["checks"].items() if it["required"])
-        return [self.finding(commit, name) for name in required]
+        found = [self.finding(commit, name) for name in required]
+        protected = None if commit.redefined else Protection(self, commit).finding()
+        return [*found, protected] if protected else found
 
     def finding(self, commit: Commit, name: str, holder: Workspace | None = None) -> Finding:
         """`holder` is the work tree whose baselines may speak, if not the caller's own."""
@@ -172,11 +153,11 @@ class Judge:
                 entry = parse_line(line)
                 if entry and (entry["v"] != VERSION or entry.get("kind") == "revocation"):
                     continue
-                if (receipt := parse_receipt(line)) is None:
+                if (receipt := parse_record(line)) is None:
                     self.notes.skipped.add(
                         f"skipped a malformed line in the receipt note on {oid[:12]}"
                     )
-                elif receipt.check == name:
+                elif isinstance(receipt, Receipt) and receipt.check == name:
                     found[line] = receipt
         ranked = sorted(found.values(), key=lambda it: (it.signature is None, -it.lineage.ran_at))
         return ranked[:_MOST_CANDIDATES]
@@ -228,7 +209,7 @@ class Judge:
             "",
         )
         for receipt in issuer.receipts(same_environment=self.ci):
-            found = self._weigh(commit, self._signed(receipt), first_hand=True)
+            found = self._weigh(commit, self.signed(receipt), first_hand=True)
             if found.covered:
                 return found
             refused = refused or found.why
@@ -236,7 +217,7 @@ class Judge:
                 break  # another receipt would mean another passphrase, to the same end
         return Finding(name, refused or issuer.objection)
 
-    def _signed(self, receipt: Receipt) -> Receipt:
+    def signed(self, receipt: AnyRecord) -> AnyRecord:
         if not self.signer.is_wanted:
             return receipt
         try:
@@ -256,7 +237,11 @@ class Judge:
         if receipt.check in own["checks"] and receipt.definition == definition_digest(
             as_committed.rules(receipt.check)
         ):
-            self._additions.setdefault(commit.id, set()).add(receipt.line)
+            self.attach(commit, {receipt.line})
+
+    def attach(self, commit: Commit, lines: set[bytes]) -> None:
+        if new := lines - self.notes.lines(commit.id):
+            self._additions.setdefault(commit.id, set()).update(new)
 
     def save(self) -> None:
         """Store the receipts that were issued, and report the notes that were skipped."""

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from clickgit.agent.completion import Completion
 from clickgit.errors import Refusal
 from clickgit.receipts.commit import Commit
-from clickgit.receipts.coverage import Finding
+from clickgit.receipts.finding import Finding
 from clickgit.receipts.model import PAYLOAD_TYPE, Hex, Part, Receipt
 from clickgit.receipts.signing import UNSIGNED, Signer, assess
 from clickgit.store.manifest import canonical

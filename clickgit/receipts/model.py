@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from hashlib import sha256
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from clickgit.store.manifest import canonical
 
@@ -42,15 +43,43 @@ class Shards(Part):
     parts: list[Word]
 
 
+class Contract(Part):
+    id: Word
+    digest: Hex
+    approval: Literal["relayed", "explicit-prompt", "explicit-terminal"]
+
+
 class Task(Part):
     mode: Literal["evidence", "guarded"]
     approval_bound: bool
     execution_authority: Word
-    contract: dict[Word, Word] | None = None
+    contract: Contract | None = None
     host_coverage: dict[Word, Word | list[Word]] = {}
 
 
-class Receipt(Part):
+class Record(Part):
+    digest: str = ""
+    signature: Annotated[str, Field(max_length=8_192)] | None = None
+
+    @property
+    def payload(self) -> bytes:
+        return canonical(self.model_dump(exclude={"digest", "signature"}))
+
+    def with_digest(self) -> Self:
+        return self.model_copy(update={"digest": sha256(self.payload).hexdigest()})
+
+    @property
+    def is_intact(self) -> bool:
+        return self.digest == sha256(self.payload).hexdigest()
+
+    @property
+    def line(self) -> bytes:
+        """In the order of the fields, which puts what a reader of `git log` wants first."""
+        seal = {"digest": self.digest, "signature": self.signature}
+        return to_json(self.model_dump(exclude=set(seal)) | seal)
+
+
+class Receipt(Record):
     v: Literal[1]
     kind: Literal["receipt"]
     time: Time
@@ -64,28 +93,26 @@ class Receipt(Part):
     lineage: Lineage
     shards: Shards | None = None
     task: Task | None = None
-    digest: str = ""
-    signature: Annotated[str, Field(max_length=8_192)] | None = None
-
-    @property
-    def payload(self) -> bytes:
-        return canonical(self.model_dump(exclude={"digest", "signature"}))
-
-    def with_digest(self) -> Receipt:
-        return self.model_copy(update={"digest": sha256(self.payload).hexdigest()})
-
-    @property
-    def is_intact(self) -> bool:
-        return self.digest == sha256(self.payload).hexdigest()
-
-    @property
-    def line(self) -> bytes:
-        """In the order of the fields, which puts what a reader of `git log` wants first."""
-        return self.model_dump_json().encode()
 
 
-def parse_receipt(line: bytes) -> Receipt | None:
+class Approval(Record):
+    """These changes to protected paths were made under this contract."""
+
+    v: Literal[1]
+    kind: Literal["approval"]
+    time: Time
+    contract: Contract
+    steps: list[Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]]  # marks of before and after
+
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+_RECORDS: TypeAdapter[Receipt | Approval] = TypeAdapter(
+    Annotated[Receipt | Approval, Field(discriminator="kind")]
+)
+
+
+def parse_record(line: bytes) -> Receipt | Approval | None:
     try:
-        return Receipt.model_validate_json(line)
+        return _RECORDS.validate_json(line)
     except ValidationError:
         return None

@@ -28,6 +28,12 @@ def baseline_of(entry: Entry) -> str:
     return str(lineage.get("baseline") if isinstance(lineage, dict) else entry.get("revokes"))
 
 
+def _keys(entry: Entry) -> list[object]:
+    steps = entry.get("steps")
+    ends = [str(step)[32:] for step in steps] if isinstance(steps, list) else []
+    return [entry.get("tree"), entry.get("core"), baseline_of(entry), *ends]
+
+
 def unexpired(lines: Iterable[bytes]) -> set[bytes]:
     """The rule that every peer applies to a note, so that merging cannot grow it for ever."""
     entries = [(line, entry) for line in sorted(lines) if (entry := parse_line(line))]
@@ -70,7 +76,7 @@ class ReceiptNotes:
             return set()
 
     def commits_with(self, key: str) -> list[str]:
-        """The commits whose notes name this tree, core digest or baseline."""
+        """The commits whose notes name this tree, core digest, baseline or approved state."""
         if self._index is None:
             self._index = self._refreshed_index()
         wanted = f" {key[:_KEY_LENGTH]}"
@@ -90,7 +96,7 @@ class ReceiptNotes:
 
     def _index_row(self, commit: str) -> str:
         entries = filter(None, map(parse_line, self.lines(commit)))
-        keys = {str(key) for e in entries for key in (e.get("tree"), e.get("core"), baseline_of(e))}
+        keys = {str(key) for entry in entries for key in _keys(entry)}
         return " ".join([commit, *(key[:_KEY_LENGTH] for key in keys if key.isalnum())])
 
     def is_revoked(self, baseline: str) -> bool:

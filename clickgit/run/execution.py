@@ -72,7 +72,7 @@ def execute(
 ) -> Execution:
     execution, began = Execution(), time.monotonic()
     launch.streams = (launch.streams[0], *capture.sinks)
-    launch.private, launch.own_group = capture.private, timeout is not None
+    launch.private, launch.own_group = capture.private, launch.own_group or timeout is not None
     if hasattr(os, "fork"):
         from clickgit_observers.supervisor import FORWARDED, start
     else:

@@ -87,6 +87,8 @@ class Recording:
             (far if settled and not transient else near)[item] = state
         fields = {"id": run_id, "seconds": round(execution.seconds, 3), "inputs": len(states)}
         fields |= {"name": now.check.name, "complete": not gaps}
+        if now.workspace.contract:
+            fields["contract"] = now.workspace.contract
         now.workspace.evidence.add_pass(
             now.check.id, now.workspace.commit, fields, [facts, near, far]
         )

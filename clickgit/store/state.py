@@ -31,8 +31,8 @@ def _is_private(folder: str) -> bool:
 
 
 class State:
-    def __init__(self, repository: Repository) -> None:
-        self.home = os.path.join(repository.common_dir, "click")
+    def __init__(self, repository: Repository, name: str = "click") -> None:
+        self.home = os.path.join(repository.common_dir, name)
         self._spares: list[str] = []
         if sys.platform != "win32":
             name = blake2b(os.fsencode(self.home), digest_size=12).hexdigest()
@@ -168,6 +168,20 @@ class Lock:
 
     def release(self) -> None:
         self._set(False)
+
+    def is_anothers(self) -> bool:
+        """Needs no more than a descriptor for reading, as a sandbox may give."""
+        if sys.platform == "win32":
+            is_free = self._set(True)
+            self.release()
+            return not is_free
+        import fcntl
+
+        try:
+            fcntl.lockf(self._descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB, 1, self._offset)
+        except (BlockingIOError, PermissionError):
+            return True
+        return False
 
     def _set(self, locked: bool) -> bool:
         try:

@@ -6,10 +6,11 @@ import json
 import os
 import time
 
+from clickgit.guarded.read_cache import expired_reads
 from clickgit.receipts.notes import ReceiptNotes
 from clickgit.store import journal
 from clickgit.store.evidence import PASS
-from clickgit.store.state import discard
+from clickgit.store.state import discard, load
 from clickgit.workspace import Workspace
 from clickgit_observers.files import MTIME, SECOND, SIZE, signature
 
@@ -18,9 +19,11 @@ KEPT_OUTPUT_BYTES = 256 << 20
 _EVERY_SECONDS = 3_600
 # Anything newer may belong to a run that is still going on.
 _SETTLED_SECONDS = 86_400
-_LIFETIMES = {"drafts": _SETTLED_SECONDS} | dict.fromkeys(
-    ("index/policy", "tasks", "routes", "requests"), 30 * 86_400
-)
+_LIFETIMES = {
+    **dict.fromkeys(("drafts", "services"), _SETTLED_SECONDS),
+    **dict.fromkeys(("index/policy", "index/work", "tasks", "routes", "requests"), 30 * 86_400),
+    **dict.fromkeys(("claims", "contracts"), 90 * 86_400),
+}
 
 
 def _age(path: str) -> float:
@@ -59,6 +62,7 @@ def collect(workspace: Workspace) -> dict[str, int]:
             unwanted += [p for p in state.paths_in(folder) if os.path.basename(p) not in wanted]
         for folder, limit in _LIFETIMES.items():
             unwanted += [path for path in state.paths_in(folder) if _age(path) > limit]
+        unwanted += _idle_ledgers(workspace) + expired_reads(workspace.repository)
         freed = sum(signature(path)[SIZE] for path in unwanted)
         for path in unwanted:
             discard(path)
@@ -69,6 +73,12 @@ def collect(workspace: Workspace) -> dict[str, int]:
         "output_bytes": output,
         "freed_bytes": freed,
     }
+
+
+def _idle_ledgers(workspace: Workspace) -> list[str]:
+    """One with unfinished work stays, however old."""
+    old = (path for path in workspace.state.paths_in("ledgers") if _age(path) > _LIFETIMES["tasks"])
+    return [path for path in old if (found := load(path)) and not found["chosen"]]
 
 
 def _trim_journal(workspace: Workspace, baselines: set[str]) -> list[dict[str, str]]:

@@ -13,15 +13,8 @@ START, PROMPT, BEFORE_TOOL, AFTER_TOOL, STOP = (
     "after tool",
     "stop",
 )
-SHELL, EDIT, READ, LIST, PLAN, HARMLESS, OTHER = (
-    "shell",
-    "edit",
-    "read",
-    "list",
-    "plan",
-    "harmless",
-    "other",
-)
+SHELL, EDIT, READ, LIST, PLAN = "shell", "edit", "read", "list", "plan"
+BROWSER, HARMLESS, OTHER = "browser", "harmless", "other"
 
 
 class Event:
@@ -32,7 +25,11 @@ class Event:
         self.folder = folder  # where a command would run
         self.prompt = ""
         self.by_person = True  # as far as the host shows
+        self.turn = ""  # its id, if the host gives one
+        self.by_subagent = False
         self.tool = OTHER
+        self.tool_name = ""
+        self.failed = False  # after a tool, as far as the host shows
         self.arguments: dict[str, Any] = {}
         self.call = ""  # the tool call's id, if the host gives one
         self.command = ""

@@ -9,6 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from clickgit_hooks.ancestry import ancestors, command_of
+
 _BEGIN, _END = b"# >>> git click >>>\n", b"# <<< git click <<<\n"
 _BLOCK = re.compile(re.escape(_BEGIN) + b".*?" + re.escape(_END), re.DOTALL)
 _SHEBANG = b"#!/bin/sh\n"
@@ -25,6 +27,7 @@ class Push(NamedTuple):
     url: str
     objects: list[str]  # the new tips
     refs: tuple[str, ...] = ()  # on the remote
+    replaced: tuple[str, ...] = ()  # the old tips
 
 
 def read_push(arguments: list[str], env: Mapping[str, str], stdin: BinaryIO) -> Push:
@@ -40,20 +43,15 @@ def read_push(arguments: list[str], env: Mapping[str, str], stdin: BinaryIO) -> 
         url,
         [oid for _, oid, _, _ in updates if oid.strip("0")],
         tuple(row[2] for row in rows if len(row) == 4),
+        tuple(oid for _, _, _, oid in updates if oid.strip("0")),
     )
 
 
 def is_dry_run() -> bool:
     """Git does not tell its hook, so ask the process above. Only Linux can."""
-    process = os.getppid()
-    try:
-        while process > 1:
-            words = Path(f"/proc/{process}/cmdline").read_bytes().split(b"\0")
-            if words[0].endswith(b"git") and b"push" in words:
-                return any(re.fullmatch(rb"--dr[-a-z]*|-[a-z]*n[a-z]*", word) for word in words)
-            process = int(Path(f"/proc/{process}/stat").read_bytes().rpartition(b")")[2].split()[1])
-    except OSError:
-        pass
+    for words in map(command_of, ancestors()):
+        if words[0].endswith(b"git") and b"push" in words:
+            return any(re.fullmatch(rb"--dr[-a-z]*|-[a-z]*n[a-z]*", word) for word in words)
     return False
 
 

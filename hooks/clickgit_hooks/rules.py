@@ -27,6 +27,14 @@ def leave_alike(rules: Iterable[Rule], originals: list[str], rewritten: str) -> 
         return False
 
 
+def any_is_about(rules: Iterable[Rule], spellings: list[str]) -> bool | None:
+    """None if they cannot be read."""
+    try:
+        return any(rule(spelling) for rule in rules for spelling in spellings)
+    except Exception:
+        return None
+
+
 def pattern(text: str) -> Rule:
     """A command's start, where * stands for anything."""
     first, *later = text.replace(":*", "*").replace(" *", "*").replace(":", "*").split("*")
@@ -74,12 +82,12 @@ def called(entries: Iterable[object], tool: str) -> Iterator[Rule]:
             yield pattern(entry[len(tool) + 1 :].removesuffix(")"))
 
 
-def permission_lists(table: dict[str, Any], tool: str) -> Iterator[Rule]:
-    for name in ("allow", "ask", "deny"):
+def permission_lists(table: dict[str, Any], tool: str, allowing: bool) -> Iterator[Rule]:
+    for name in ("ask", "deny", *["allow"] * allowing):
         yield from called(table.get("permissions", {}).get(name, ()), tool)
 
 
-def starlark_prefixes(text: bytes) -> Iterator[Rule]:
+def starlark_prefixes(text: bytes, allowing: bool) -> Iterator[Rule]:
     """Codex's rules. They are a program, and anything but plain calls raises."""
     import _ast as ast  # `ast` itself would double the time of this event
 
@@ -89,8 +97,10 @@ def starlark_prefixes(text: bytes) -> Iterator[Rule]:
     module: Any = compile(text, "rules", "exec", ast.PyCF_ONLY_AST)
     for call in (statement.value for statement in module.body):
         if call.func.id == "prefix_rule":
-            given = [each.value for each in call.keywords if each.arg == "pattern"] or call.args
-            yield words(literal(given[0]))
+            given = dict(zip(("pattern", "decision"), call.args, strict=False))
+            given |= {each.arg: each.value for each in call.keywords}
+            if allowing or ("decision" in given and literal(given["decision"]) != "allow"):
+                yield words(literal(given["pattern"]))
 
 
 def paths_in(place: str, ending: str) -> list[str]:
@@ -121,8 +131,8 @@ def tables(*paths: str) -> Iterator[dict[str, Any]]:
 
 def refuse_launch_options(*options: str) -> None:
     """Raise if the host was started with rules of its own. Only Linux shows that cheaply."""
-    process, sought = os.getppid(), tuple(option.encode() for option in options)
-    while process > 1 and os.path.exists(f"/proc/{process}"):
-        if any(word.startswith(sought) for word in _text(f"/proc/{process}/cmdline").split(b"\0")):
-            raise LookupError(options)
-        process = int(_text(f"/proc/{process}/stat").rpartition(b")")[2].split()[1])
+    from clickgit_hooks.ancestry import ancestors, command_of
+
+    sought = tuple(option.encode() for option in options)
+    if any(word.startswith(sought) for process in ancestors() for word in command_of(process)):
+        raise LookupError(options)

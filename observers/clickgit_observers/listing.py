@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
-_CACHES = frozenset(
+CACHE_NAMES = frozenset(
     (
         "__pycache__",
         ".pytest_cache",
@@ -39,7 +39,7 @@ def read(folder: str) -> list[str]:
         for entry in found:
             name = entry.name
             # A sandbox masks dotfiles by mounting a device on them, which only a stat shows.
-            if name in _CACHES or (name[0] == "." and S_ISCHR(signature(entry.path)[MODE])):
+            if name in CACHE_NAMES or (name[0] == "." and S_ISCHR(signature(entry.path)[MODE])):
                 continue
             if entry.is_file(follow_symlinks=False):
                 entries.append("f" + name)

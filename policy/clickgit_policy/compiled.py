@@ -52,12 +52,18 @@ if TYPE_CHECKING:
         allow_sharded: bool
         allow_warm: bool
 
+    class Guarded(TypedDict):
+        paths: list[Pattern]
+        require_explicit_approval: bool
+        strict: bool
+
     class Policy(TypedDict):
         checks: dict[str, Settings]
         unnamed: Settings
         safe_changes: list[SafeChanges]
         dependencies: list[Entry]
         receipts: Demands
+        guarded: Guarded
         problems: dict[str, str]  # by file: "config", "reuse" or "dependencies"
         uncommitted: list[str]  # files that differ in the work tree
         draft_problem: str  # in a config.toml that has never been committed
@@ -102,18 +108,24 @@ def no_policy() -> Policy:
             "allow_sharded": True,
             "allow_warm": True,
         },
+        "guarded": {"paths": [], "require_explicit_approval": False, "strict": False},
         "problems": {},
         "uncommitted": [],
         "draft_problem": "",
     }
 
 
-def rules_for(policy: Policy, name: str, argv: list[str]) -> Rules:
-    """An entry that names the check comes before one that spells out its command."""
+def rules_for(
+    policy: Policy, name: str, argv: list[str], group: list[list[str]] | None = None
+) -> Rules:
+    """An entry that names the check comes before one that spells out its command.
+
+    `group` is all the commands that were asked for as one, if it was among several.
+    """
     settings = policy["checks"][name] if name else policy["unnamed"]
 
     def applies(entry: Entry) -> bool:
-        return entry["name"] == name or entry["commands"] == [argv]
+        return entry["name"] == name or entry["commands"] in ([argv], group or [argv])
 
     covering = sorted(filter(applies, policy["safe_changes"]), key=lambda it: not it["name"])
     declared = list(filter(applies, policy["dependencies"]))

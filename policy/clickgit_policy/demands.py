@@ -31,10 +31,14 @@ def unmet_demand(
         "policy demands a run on this very tree": reused and not demands["allow_reused"],
         "policy demands a run that was not sharded": sharded and not demands["allow_sharded"],
         "policy demands a run with no earlier build output": warm and not demands["allow_warm"],
-        "policy demands a signature by an allowed signer": demands["require_signature"]
-        and not signed,
-        "CI takes only a signature by an allowed signer": (
-            ci and not signed and not demands["allow_unsigned_in_ci"]
-        ),
+        unmet_signature(demands, signed, ci): True,
     }
-    return next((demand for demand, is_unmet in unmet.items() if is_unmet), "")
+    return next(demand for demand, is_unmet in unmet.items() if is_unmet)
+
+
+def unmet_signature(demands: Demands, signed: bool, ci: bool) -> str:
+    if not signed and demands["require_signature"]:
+        return "policy demands a signature by an allowed signer"
+    if not signed and ci and not demands["allow_unsigned_in_ci"]:
+        return "CI takes only a signature by an allowed signer"
+    return ""

@@ -63,7 +63,7 @@ def _variable(name: str) -> str:
     return name
 
 
-def _whole_number(value: object) -> object:
+def whole_number(value: object) -> object:
     if type(value) is not int:
         raise ValueError("give the version as a whole number, without quotes")
     return value
@@ -123,7 +123,7 @@ def _one_entry_each(entries: list[SafeChangeEntry] | list[DependencyEntry]) -> N
 class SafeChangeFile(Strict):
     """.click/evidence-reuse.json: the changes that cannot affect a check."""
 
-    version: Annotated[Literal[1, 2], BeforeValidator(_whole_number)]
+    version: Annotated[Literal[1, 2], BeforeValidator(whole_number)]
     entries: Annotated[list[SafeChangeEntry], Field(min_length=1)]
 
     @model_validator(mode="after")
@@ -140,7 +140,7 @@ class SafeChangeFile(Strict):
 class DependencyFile(Strict):
     """.click/evidence-dependencies.json: the files that a check is declared to depend on."""
 
-    version: Annotated[Literal[1], BeforeValidator(_whole_number)]
+    version: Annotated[Literal[1], BeforeValidator(whole_number)]
     entries: Annotated[list[DependencyEntry], Field(min_length=1)]
 
     @model_validator(mode="after")
@@ -213,10 +213,21 @@ class Receipts(Strict):
     """False counts only a run that used no tool cache or earlier build output."""
 
 
+class Guarded(Strict):
+    paths: list[Pattern] = []
+    """A change to one of these is covered only if an approved contract made it."""
+    require_explicit_approval: bool = False
+    """Count only `@Click approve` and `git click approve`, not a yes that the agent relays."""
+    strict: bool = False
+    """Deny what is otherwise advised against, and hold checks to the contract's budget."""
+
+
 class Config(Variables):
     """.click/config.toml: named checks, and settings for every check."""
 
-    version: Annotated[Literal[1], BeforeValidator(_whole_number)] = 1
+    version: Annotated[Literal[1], BeforeValidator(whole_number)] = 1
     checks: dict[Name, NamedCheck] = {}
     receipts: Receipts = Receipts()
     """What a receipt must be in order to count."""
+    guarded: Guarded = Guarded()
+    """Settings for work under a contract."""

@@ -76,10 +76,10 @@ class Client:
     def trust(self):
         pass
 
-    def converse(self, *steps, flags=None):
-        """A new conversation. Returns all that the model had been sent by its end."""
+    def converse(self, *steps, flags=None, prompt="work", resume=False):
+        """One turn. Returns all that the model had been sent by its end."""
         calls = [call for step in steps for call in (step or [None])]
-        argv = self.argv(self.flags if flags is None else flags)
+        argv = self.argv(self.flags if flags is None else flags, prompt, resume)
         driver = (sys.executable, str(HERE / "scripted_model.py"), json.dumps(calls))
         return self.run(*driver, *argv, env=self.env).stdout
 
@@ -104,8 +104,8 @@ trust_level = "trusted"
     def trust(self):
         self.run(sys.executable, str(HERE / "trust_codex_hooks.py"), env=self.env)
 
-    def argv(self, flags):
-        return "codex", "exec", *flags, "work"
+    def argv(self, flags, prompt, resume):
+        return "codex", "exec", *flags, *["resume", "--last"] * resume, prompt
 
     def shell(self, command):
         return [("exec_command", {"cmd": command, "yield_time_ms": 30_000})]
@@ -139,8 +139,8 @@ class Claude(Client):
     def configure(self):
         self.home({".claude/settings.json": {}})
 
-    def argv(self, flags):
-        return "claude", "-p", "work", *flags
+    def argv(self, flags, prompt, resume):
+        return "claude", "-p", prompt, *["--continue"] * resume, *flags
 
     def shell(self, command):
         return [("Bash", {"command": command})]
@@ -175,8 +175,9 @@ class Gemini(Client):
             }
         )
 
-    def argv(self, flags):
-        return "gemini", "--model", "gemini-2.5-pro", *flags, "--prompt", "work"
+    def argv(self, flags, prompt, resume):
+        again = ["--resume", "latest"] * resume
+        return "gemini", "--model", "gemini-2.5-pro", *flags, *again, "--prompt", prompt
 
     def shell(self, command):
         return [("run_shell_command", {"command": command})]

@@ -1,6 +1,7 @@
 """Plays a host's part: sends its payloads to `hook`, and runs the commands that come back."""
 
 import json
+import os
 import subprocess
 
 TOOLS = {
@@ -25,6 +26,19 @@ REWRITES = {
     "cursor": lambda it: it["updated_input"]["command"],
     "antigravity": lambda it: it["overwrite"]["CommandLine"],
 }
+
+
+def denial_in(answer):
+    inner = answer.get("hookSpecificOutput", {})
+    if "deny" in (
+        inner.get("permissionDecision"),
+        answer.get("decision"),
+        answer.get("permission"),
+    ):
+        return (
+            inner.get("permissionDecisionReason") or answer.get("reason") or answer["user_message"]
+        )
+    return ""
 
 
 class Agent:
@@ -56,28 +70,40 @@ class Agent:
         assert done.stderr == ""
         return json.loads(done.stdout or "{}")
 
-    def _command(self, line):
+    def call_of(self, line):
         return {"CommandLine" if self.host == "antigravity" else "command": line}
 
     def routed(self, line):
         """The command that the host would run."""
-        answer = self.send("before", "shell", self._command(line))
+        answer = self.send("before", "shell", self.call_of(line))
+        assert not denial_in(answer), answer
         return line if answer in ({}, {"decision": "allow"}) else REWRITES[self.host](answer)
 
     def shell(self, line):
         """Runs it. Returns the output, and any advice."""
         line = self.routed(line)
         output = self.repo.run("bash", "-c", line, exits=None, stderr=subprocess.STDOUT).stdout
-        return output + json.dumps(self.send("after", "shell", self._command(line)))
+        return output + json.dumps(self.send("after", "shell", self.call_of(line)))
 
-    def edit(self, name, text):
-        arguments = {
+    def edit_of(self, name):
+        return {
             "codex": {"command": f"*** Begin Patch\n*** Update File: {name}\n*** End Patch\n"},
             "antigravity": {"TargetFile": str(self.repo.path / name)},
         }.get(self.host, {"file_path": name})
-        self.send("before", "edit", arguments)
+
+    def edit(self, name, text):
+        arguments = self.edit_of(name)
+        assert not denial_in(answer := self.send("before", "edit", arguments)), answer
         self.repo.write({name: text})
         self.send("after", "edit", arguments)
+
+    def prompt(self, text, **more):
+        """A new turn. Returns what the hook adds to it."""
+        turn = {"codex": "turn_id", "claude": "prompt_id", "cursor": "generation_id"}.get(self.host)
+        words = {"lastUserInput" if self.host == "antigravity" else "prompt": text}
+        return json.dumps(
+            self.send("prompt", **({turn: os.urandom(4).hex()} if turn else {}) | words | more)
+        )
 
     def stop(self, **more):
         """Why it is held, if it is."""

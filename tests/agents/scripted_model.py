@@ -7,6 +7,7 @@ STEPS is a JSON list of [tool, arguments] calls; null ends a turn. Prints what t
 
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -97,6 +98,8 @@ class Model(BaseHTTPRequestHandler):
             Model.heard = "\n".join(
                 texts_in([request.get(key) for key in ("input", "messages", "contents")])
             )
+            ids = re.findall(r"CLICK_CONTRACT_ID=(ctr_\w+)", Model.heard) or [""]
+            call = json.loads(json.dumps(call).replace("LAST_CONTRACT_ID", ids[-1]))
         kind, tag = "text/event-stream", "id_" + os.urandom(6).hex()
         if "count" in self.path.lower():
             kind, body = "application/json", '{"input_tokens": 5, "totalTokens": 5}'

@@ -5,6 +5,7 @@ import re
 
 import pytest
 from clients import ROOT, Claude, Codex, Gemini
+from contracts import contract, request
 
 pytestmark = pytest.mark.slow
 
@@ -66,6 +67,57 @@ def test_a_whole_task(project, kind):
 
     heard = agent.converse(agent.shell("pytest -q"))
     assert (runs(heard), heard.count(REUSED)) == (0, 1), heard[-1200:]
+
+
+@pytest.mark.parametrize("kind", [SandboxedCodex, Claude, SandboxedClaude, Gemini])
+def test_one_contract_after_another(project, kind):
+    other = "import other\n\ndef test_other():\n    assert other.ONE\n"
+    project.commit({"other.py": "ONE = 1\n", "tests/test_other.py": other})
+    agent = kind(project)
+    agent.install()
+    passing = agent.shell("click-gate pass LAST_CONTRACT_ID")
+    checks = {
+        "E1": ["pytest", "-q", "tests/test_app.py"],
+        "E2": ["pytest", "-q", "tests/test_other.py"],
+    }
+    verifying = agent.shell(f"click-gate verify {request(**checks)}")
+
+    def staging(path):
+        return agent.shell(f"click-gate stage {contract(paths=[path], E1='argv', E2='argv')}")
+
+    def receipt():
+        return json.loads(agent.run("git", "click", "receipt", "export").stdout)["completion"]
+
+    early = agent.edit("app.py", "    return 42", "    return 41")
+    heard = agent.converse(
+        staging("app.py"), passing, early, agent.shell("rm app.py"), prompt="@Click tidy"
+    )
+    assert "only in a later turn" in heard, heard[-2500:]
+    assert project.git("status", "--porcelain", "-uno") == ""
+
+    heard = agent.converse(
+        passing,
+        agent.edit("README.md", "# demo", "# edited"),
+        agent.edit("app.py", "    return 42", "    return 40 + 2"),
+        END_TURN,
+        verifying,
+        prompt="yes, go on",
+        resume=True,
+    )
+    assert "README.md is outside the approved paths" in heard, heard[-2500:]
+    assert ("is not complete" in heard, runs(heard)) == (True, 2), heard[-2500:]
+    assert project.git("status", "--porcelain", "-uno") == "M app.py"
+    first = receipt()["task"]["contract"]
+    assert first["approval"] == "relayed"
+
+    agent.converse(staging("other.py"), prompt="@Click now the other", resume=True)
+    editing = agent.edit("other.py", "ONE = 1", "ONE = 2 - 1")
+    heard = agent.converse(editing, verifying, prompt="@Click approve", resume=True)
+    assert runs(heard) == 3, heard[-2500:]
+    second = receipt()
+    assert second["task"]["contract"]["approval"] == "explicit-prompt"
+    lineages = [(it["execution"], it["origin_contract_id"]) for it in second["checks"]]
+    assert lineages == [("reused", first["id"]), ("executed", None)]
 
 
 def test_evidence_from_codexs_sandbox_covers_the_users_own_push(project):

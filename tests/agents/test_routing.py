@@ -43,7 +43,7 @@ LEFT_ALONE = [
     "echo y | pytest",
     "pytest > out -q",
     "pytest 'unclosed",
-    "pytest a\\ b",
+    "<brief> pytest a\\ b",
     "echo pytest",
     "cat <<EOF\npytest\nEOF",
     "pytest --pdb",

@@ -1,4 +1,4 @@
-"""Hook events against a bare interpreter's start, in a new task and after 5,000 events."""
+"""Hook events against a bare interpreter's start, in a new task, a long one and a Guarded one."""
 
 import json
 import os
@@ -12,6 +12,7 @@ from clickgit.repository import discover
 from clickgit_hooks.hosts import host_named
 
 LONG_TASK = 5_000
+SOURCES = ("E1", "argv"), ("E2", "manual")
 
 
 def shell(event, command):
@@ -36,6 +37,46 @@ EVENTS = {
 }
 
 
+CONTRACT = {
+    "outcome": "done",
+    "boundary": {"in_scope": ["all"], "out_of_scope": [], "paths": ["README.md", "src/**"]},
+    "must_hold": ["all"],
+    "build": {"approach": ["edit"]},
+    "verification": {
+        "scale": "quick",
+        "evidence": [{"id": name, "kind": kind, "description": "it"} for name, kind in SOURCES],
+        "done_when": [{"condition": "it", "primary_evidence": name} for name, _ in SOURCES],
+    },
+    "plain_language": "done",
+}
+REQUEST = {
+    "version": 2,
+    "checks": [{"evidence_id": "E1", "argv": ["make", "test"], "class": "broad"}],
+}
+GUARDED_EVENTS = {
+    "before an edit": EVENTS["after an edit"] | {"hook_event_name": "PreToolUse"},
+    "before mutate": shell("PreToolUse", """click-gate mutate '{"version":1,"argv":["a"]}'"""),
+    "before verify": shell("PreToolUse", f"click-gate verify '{json.dumps(REQUEST)}'"),
+    "a denied command": shell("PreToolUse", "rm README.md"),
+}
+
+
+def under_contract(bench, session):
+    """Its check has passed, so that a stop must compare everything; another source stays open."""
+
+    def send(event):
+        feed = json.dumps(event | {"cwd": str(bench.repo), "session_id": session}).encode()
+        bench.job("git-click", "hook", "codex", feed=feed)()
+
+    for prompt, verb, text in (
+        ("@Click go", "stage", CONTRACT),
+        ("@Click approve", "verify", REQUEST),
+    ):
+        send({"hook_event_name": "UserPromptSubmit", "prompt": prompt})
+        send(shell("PreToolUse", f"click-gate {verb} '{json.dumps(text)}'"))
+        bench.run("click-gate", verb, json.dumps(text))
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(os.path.realpath(folder))
@@ -53,6 +94,10 @@ def main():
             for name, event in EVENTS.items():
                 feed = json.dumps(event | place | {"session_id": session}).encode()
                 jobs[f"{name}, {session} task"] = bench.job("git-click", "hook", "codex", feed=feed)
+        for name, event in (EVENTS | GUARDED_EVENTS).items():
+            under_contract(bench, name)
+            feed = json.dumps(event | place | {"session_id": name}).encode()
+            jobs[f"{name}, Guarded"] = bench.job("git-click", "hook", "codex", feed=feed)
         took = medians(jobs, 31)
     bare = took.pop("bare")
     return not all([report(name, seconds, bare, 2.5) for name, seconds in took.items()])  # noqa: C419

@@ -6,7 +6,7 @@ import tempfile
 
 from measure import Bench, medians, report
 
-from clickgit.receipts.model import parse_receipt
+from clickgit.receipts.model import parse_record
 from clickgit.receipts.notes import ReceiptNotes
 from clickgit.repository import discover
 from clickgit.store.state import State
@@ -18,7 +18,7 @@ def prepared(folder, count):
     bench.write({".click/config.toml": '[checks.unit]\nrun = ["true"]\n'})
     bench.commit()
     bench.run("git", "click", "verify")
-    receipt = parse_receipt(bench.run("git", "notes", "--ref=click/receipts", "show").encode())
+    receipt = parse_record(bench.run("git", "notes", "--ref=click/receipts", "show").encode())
 
     def another():
         lineage = receipt.lineage.model_copy(update={"baseline": os.urandom(8).hex()})

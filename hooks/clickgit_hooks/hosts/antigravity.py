@@ -34,6 +34,7 @@ class Antigravity(Host):
     }
     command_key = "CommandLine"
     path_keys = ("TargetFile", "Path")
+    notebooks = ("antigravity/brain", "antigravity-cli/brain")
     user_file = "config/hooks.json"
     project_file = ".agents/hooks.json"
     unseen = f"prompts, {Host.unseen}"
@@ -50,6 +51,8 @@ class Antigravity(Host):
         event.prompt = payload.get("lastUserInput") or ""
         event.by_person = payload.get("lastUserInput") != ""
         event.still_working = payload.get("fullyIdle") is False
+        event.by_subagent = not event.by_person and kind == events.PROMPT
+        event.failed = bool(payload.get("error"))
         call = payload.get("toolCall") or {}
         self.read_tool(event, call.get("name", ""), call.get("args"))
         event.folder = os.path.join(event.folder, event.arguments.get("Cwd") or "")
@@ -62,7 +65,7 @@ class Antigravity(Host):
             return {"decision": "allow", "overwrite": {self.command_key: reply.command}}
         if reply.hold:
             return {"decision": "continue", "reason": reply.hold}
-        if reply.context and event.kind == events.START:
+        if reply.context and event.kind in (events.START, events.PROMPT):
             return {"injectSteps": [{"ephemeralMessage": reply.context}]}
         return self.silence(event.name)
 
@@ -70,13 +73,13 @@ class Antigravity(Host):
         # It denies a call that gets no decision, and "allow" leaves the call to its own policy.
         return {"decision": "allow"} if name == "PreToolUse" else {}
 
-    def rules(self, folders: list[str]) -> Iterator[Rule]:
+    def rules(self, folders: list[str], allowing: bool = True) -> Iterator[Rule]:
         from clickgit_hooks import rules
 
         places = [f"{self.home()}/antigravity-cli", *(f"{folder}/.agents" for folder in folders)]
         for table in rules.tables(*(f"{place}/settings.json" for place in places)):
             for tool in ("command", "unsandboxed"):
-                yield from rules.permission_lists(table, tool)
+                yield from rules.permission_lists(table, tool, allowing)
 
     def hooks(self, command: str) -> Json:
         found: Json = {}

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     Json = dict[str, Any]
 
 _OUR_TOOLS = ("_click_status", "_click_why", "_click_check")
+_BROWSERS = ("browser", "playwright", "puppeteer", "chrome")
 
 
 class Host:
@@ -29,6 +30,7 @@ class Host:
     user_file: str  # for hooks, from the host's own folder
     project_file: str
     timeout = 30
+    notebooks: tuple[str, ...] = ()  # in its own folder: where the agent writes plans and memories
     unseen = "tools that raise no event, and edits made outside the agent"
 
     def home(self) -> str:
@@ -39,14 +41,25 @@ class Host:
         event = Event(self.kinds.get(name, ""), name, str(payload["session_id"]), payload["cwd"])
         event.prompt = payload.get("prompt") or ""
         event.call = payload.get("tool_use_id") or ""
-        event.by_person = not payload.get("agent_id")
+        event.turn = payload.get("turn_id") or payload.get("prompt_id") or ""
+        event.by_subagent = bool(payload.get("agent_id"))
+        event.by_person = not event.by_subagent
+        response = payload.get("tool_response")
+        event.failed = name.endswith("Failure") or (
+            isinstance(response, dict) and bool(response.get("isError") or response.get("error"))
+        )
         self.read_tool(event, payload.get("tool_name", ""), payload.get("tool_input"))
         return event
 
+    def guess(self, payload: bytes, name: str) -> Event:
+        """For a payload that cannot be read: enough to deny it, if it may come before a tool."""
+        before = next(it for it, kind in self.kinds.items() if kind == events.BEFORE_TOOL)
+        is_before = name == before or f'"{before}"'.encode() in payload
+        session = payload.partition(b'"session_id"')[2][:200].split(b'"')[1:2]
+        return Event(events.BEFORE_TOOL * is_before, before, os.fsdecode(b"".join(session)), "")
+
     def read_tool(self, event: Event, name: str, arguments: object) -> None:
-        event.tool = self.tools.get(
-            name, events.HARMLESS if name.replace("__", "_").endswith(_OUR_TOOLS) else events.OTHER
-        )
+        event.tool_name, event.tool = name, self.tools.get(name) or _kind_of_foreign(name)
         event.arguments = arguments if isinstance(arguments, dict) else {}
         if event.tool == events.SHELL:
             event.command = event.arguments[self.command_key]
@@ -70,14 +83,23 @@ class Host:
         """What to answer if all else fails."""
         return None
 
-    def rules(self, _folders: list[str]) -> Iterator[Rule]:
-        """The user's permission rules about commands. Raises if it cannot be sure of them."""
+    def rules(self, folders: list[str], allowing: bool = True) -> Iterator[Rule]:
+        """The user's permission rules about commands. Raises if it cannot be sure of them.
+
+        Without `allowing`, only those that deny or ask.
+        """
         raise NotImplementedError
 
     def hooks(self, command: str) -> Json:
         """Our entries for the host's settings, by event."""
         handler = {"type": "command", "command": quietly(command), "timeout": self.timeout}
         return {name: [{"hooks": [handler]}] for name in self.kinds}
+
+
+def _kind_of_foreign(tool: str) -> str:
+    if tool.replace("__", "_").endswith(_OUR_TOOLS):
+        return events.HARMLESS
+    return events.BROWSER if any(word in tool.lower() for word in _BROWSERS) else events.OTHER
 
 
 def quietly(command: str, otherwise: str = "true") -> str:

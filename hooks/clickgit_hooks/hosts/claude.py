@@ -34,8 +34,11 @@ class Claude(Host):
         "Glob": events.LIST,
         **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit"), events.EDIT),
         **dict.fromkeys(("EnterPlanMode", "ExitPlanMode", "TodoWrite"), events.PLAN),
+        **dict.fromkeys(("TaskCreate", "TaskUpdate"), events.PLAN),
         **dict.fromkeys(("Agent", "ToolSearch", "Skill", "WebFetch", "WebSearch"), events.HARMLESS),
+        **dict.fromkeys(("Task", "TaskStop", "SendMessage", "LSP"), events.HARMLESS),
     }
+    notebooks = ("plans", "projects")
     home_variable = "CLAUDE_CONFIG_DIR"
     user_file = "settings.json"
     project_file = ".claude/settings.json"
@@ -50,19 +53,19 @@ class Claude(Host):
         event.env_file = os.environ.get("CLAUDE_ENV_FILE", "")
         return event
 
-    def rules(self, folders: list[str]) -> Iterator[Rule]:
+    def rules(self, folders: list[str], allowing: bool = True) -> Iterator[Rule]:
         from clickgit_hooks import rules
 
-        rules.refuse_launch_options(
-            "--allowedTools", "--allowed-tools", "--disallowed", "--settings"
-        )
+        grants = ("--allowedTools", "--allowed-tools") * allowing
+        rules.refuse_launch_options(*grants, "--disallowed", "--settings")
         paths = [f"{self.home()}/settings.json"]
         paths += (f"{place}/managed-settings.json" for place in _MANAGED)
         for folder in (*folders, os.environ.get("CLAUDE_PROJECT_DIR", folders[0])):
             paths += (f"{folder}/.claude/settings{kind}.json" for kind in ("", ".local"))
         for table in rules.tables(*paths):
-            yield from rules.permission_lists(table, "Bash")
-            yield from map(rules.pattern, table.get("sandbox", {}).get("excludedCommands", ()))
+            yield from rules.permission_lists(table, "Bash", allowing)
+            unsandboxed = table.get("sandbox", {}).get("excludedCommands", ())
+            yield from map(rules.pattern, unsandboxed * allowing)
 
 
 HOST = Claude()

@@ -39,12 +39,12 @@ class Codex(Host):
         # Codex drops a rewrite that lacks "allow", and still applies its rules and its sandbox.
         return {"permissionDecision": "allow", "updatedInput": {"command": arguments["command"]}}
 
-    def rules(self, folders: list[str]) -> Iterator[Rule]:
+    def rules(self, folders: list[str], allowing: bool = True) -> Iterator[Rule]:
         from clickgit_hooks import rules
 
         for place in (self.home(), "/etc/codex", *(f"{folder}/.codex" for folder in folders)):
             for text in rules.texts_in(f"{place}/rules", ".rules"):
-                yield from rules.starlark_prefixes(text)
+                yield from rules.starlark_prefixes(text, allowing)
         for table in rules.tables("/etc/codex/requirements.toml"):
             for rule in table.get("rules", {}).get("prefix_rules", ()):
                 yield rules.words([it.get("any_of") or it["token"] for it in rule["pattern"]])

@@ -38,6 +38,7 @@ class Cursor(Host):
         common = {"session_id": payload["conversation_id"], "cwd": payload.get("cwd") or root}
         event = super().read(payload | common, name)
         event.folder = os.path.join(event.folder, event.arguments.get("working_directory") or "")
+        event.turn = payload.get("generation_id") or ""
         event.still_working = payload.get("status") in ("aborted", "error")
         return event
 
@@ -48,16 +49,17 @@ class Cursor(Host):
             return {"updated_input": event.arguments | {"command": reply.command}}
         if reply.hold:
             return {"followup_message": reply.hold}
-        return {"additional_context": reply.context} if reply.context else None
+        is_heard = reply.context and event.kind != events.PROMPT
+        return {"additional_context": reply.context} if is_heard else None
 
-    def rules(self, folders: list[str]) -> Iterator[Rule]:
+    def rules(self, folders: list[str], allowing: bool = True) -> Iterator[Rule]:
         from clickgit_hooks import rules
 
         places = [self.home(), *(f"{folder}/.cursor" for folder in folders)]
         names = ("cli-config.json", "cli.json", "permissions.json")
         for table in rules.tables(*(f"{place}/{name}" for place in places for name in names)):
-            yield from rules.permission_lists(table, "Shell")
-            yield from map(rules.pattern, table.get("terminalAllowlist", ()))
+            yield from rules.permission_lists(table, "Shell", allowing)
+            yield from map(rules.pattern, table.get("terminalAllowlist", ()) * allowing)
 
     def hooks(self, command: str) -> Json:
         return {

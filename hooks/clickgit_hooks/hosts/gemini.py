@@ -31,9 +31,10 @@ class Gemini(Host):
         **dict.fromkeys(("replace", "write_file"), events.EDIT),
         **dict.fromkeys(("read_file", "read_many_files", "grep_search"), events.READ),
         **dict.fromkeys(("glob", "list_directory"), events.LIST),
-        **dict.fromkeys(("write_todos", "enter_plan_mode"), events.PLAN),
+        **dict.fromkeys(("write_todos", "enter_plan_mode", "exit_plan_mode"), events.PLAN),
         **dict.fromkeys(("invoke_agent", "web_fetch", "google_web_search"), events.HARMLESS),
     }
+    notebooks = ("tmp",)
     user_file = "settings.json"
     project_file = ".gemini/settings.json"
     timeout = 30_000
@@ -58,10 +59,10 @@ class Gemini(Host):
     def rewrite(self, arguments: Json) -> Json:
         return {"tool_input": arguments}
 
-    def rules(self, folders: list[str]) -> Iterator[Rule]:
+    def rules(self, folders: list[str], allowing: bool = True) -> Iterator[Rule]:
         from clickgit_hooks import rules
 
-        rules.refuse_launch_options("--allowed-tools", "--policy", "--admin-policy")
+        rules.refuse_launch_options(*["--allowed-tools"] * allowing, "--policy", "--admin-policy")
         places = [self.home(), *_SYSTEM, *(f"{folder}/.gemini" for folder in folders)]
         policies = [f"{place}/policies" for place in places]
         policies += (f"{path}/policies" for path in rules.paths_in(f"{self.home()}/extensions", ""))
@@ -69,11 +70,13 @@ class Gemini(Host):
         for table in rules.tables(moved, *(f"{place}/settings.json" for place in places)):
             paths = (*table.get("policyPaths", ()), *table.get("adminPolicyPaths", ()))
             policies += map(os.path.expanduser, paths)
-            for names in table.get("tools", {}).values():
-                for tool in ("run_shell_command", "ShellTool"):
+            for setting, names in table.get("tools", {}).items():
+                for tool in ("run_shell_command", "ShellTool") * (allowing or setting != "allowed"):
                     yield from rules.called(names if isinstance(names, list) else [], tool)
         files = [path for place in policies for path in rules.paths_in(place, ".toml")]
         for rule in (rule for table in rules.tables(*files) for rule in table.get("rule", ())):
+            if not allowing and rule.get("decision") == "allow":
+                continue
             prefixes = rule.get("commandPrefix", [])
             yield from map(rules.pattern, [prefixes] if isinstance(prefixes, str) else prefixes)
             if "commandRegex" in rule:

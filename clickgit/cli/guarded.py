@@ -1,0 +1,240 @@
+"""The commands of Guarded work."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING, Any
+
+from clickgit.agent.task import latest_task
+from clickgit.agent.vocabulary import unwrapped
+from clickgit.console import emit_json, printable, say, shell_status, some
+from clickgit.errors import Refusal
+from clickgit.guarded import claims, requests, service, words
+from clickgit.guarded import contract as contracts
+from clickgit.guarded import ledger as ledgers
+from clickgit.guarded.claims import Taken
+from clickgit.guarded.ledger import APPROVED, STAGED, contract_in
+from clickgit.guarded.progress import Progress, assurance
+from clickgit.guarded.runner import optional_claim, required_claim, run_apart
+from clickgit.workspace import Workspace
+from clickgit.worktree import tree_state
+from clickgit_policy.parsing import Model
+
+if TYPE_CHECKING:
+    from clickgit.guarded.ledger import Contract, Ledger
+
+_AGENTS = ("CLAUDECODE", "CODEX_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_CLI", "CURSOR_AGENT")
+_SERVERS = ("http.server", "uvicorn", "gunicorn", "runserver", "serve", "dev", "http-server")
+
+
+@contextmanager
+def _claimed(workspace: Workspace) -> Iterator[Taken]:
+    with required_claim(workspace, sys.argv[1:]) as taken:
+        if why := ledgers.objection(taken.ledger, taken.claim["verb"], workspace.policy["guarded"]):
+            raise Refusal(why)
+        yield taken
+
+
+def _request(model: type[Model], given: list[str], **plain: Any) -> Model:
+    """From its JSON, or from the same thing given as plain words."""
+    import json
+
+    is_json = len(given) == 1 and given[0].lstrip().startswith("{") and "--" not in sys.argv
+    return requests.parse_request(
+        model, given[0] if is_json else json.dumps({"version": 1} | plain)
+    )
+
+
+def stage(text: str) -> None:
+    workspace, contract = Workspace(), contracts.staged(text)
+    workspace.require_commit()
+    with _claimed(workspace) as taken:
+        earlier = contract_in(taken.ledger, STAGED)
+        if earlier and earlier["digest"] == contract["digest"]:
+            raise Refusal(f"This very contract is staged already, as {earlier['id']}.")
+        taken.result["contract"] = contract
+    is_explicit = workspace.policy["guarded"]["require_explicit_approval"]
+    print(f"CLICK_CONTRACT_ID={contract['id']}\n\n{contracts.explanation(contract)}\n")
+    print(
+        "Show the user that explanation and the id, not the JSON, and end your turn. Tell them "
+        f"that they can approve it ({'only ' * is_explicit}with `@Click approve`"
+        f"{', or in their own words' * (not is_explicit)}), ask for changes, see the original, "
+        "or cancel it with `@Click cancel`."
+    )
+
+
+def pass_(contract_id: str) -> None:
+    workspace = Workspace()
+    with _claimed(workspace) as taken:
+        contract = taken.ledger["contract"]
+        assert contract is not None
+        if contract_id != contract["id"]:
+            hint = f"Give only the id, if that is what the user approved: {contract['id']}"
+            raise Refusal("That is not the id of the staged contract.", hint)
+        if contract["status"] == STAGED and (problem := workspace.policy["problems"].get("config")):
+            raise Refusal(f"{problem}.", "Until that is mended, only `@Click approve` counts.")
+        taken.result |= {"id": contract_id, "base": tree_state(workspace.repository)}
+    print(f"{contract_id} is approved. Finish it without asking again.\n{words.HOW_TO_WORK}")
+
+
+def switch(verb: str) -> None:
+    with _claimed(Workspace()):
+        pass
+    said = {
+        "arm": f"Guarded mode is on for this task. {words.HOW_TO_STAGE}",
+        "review": words.REVIEWING,
+        "bypass": "Guarded mode is set aside for this turn. Any contract stays as it is.",
+        "cancel": "The contract is cancelled. Its edits stay in the work tree.",
+    }
+    print(said[verb])
+
+
+def _is_users_terminal() -> bool:
+    return os.isatty(0) and not any(name in os.environ for name in _AGENTS)
+
+
+@contextmanager
+def _own_ledger(workspace: Workspace, session: str) -> Iterator[Ledger]:
+    """For the user, who may write it as a hook does."""
+    state = workspace.state
+    with state.lock(session):
+        ledger = ledgers.read(state, session)
+        assert ledger is not None
+        folded = claims.fold(state, ledger)
+        yield ledger
+        ledgers.save(state, ledger)
+        claims.clear(state, folded)
+
+
+def approve(contract_id: str | None) -> None:
+    if not _is_users_terminal():
+        raise Refusal(
+            "Only the user can approve, at a terminal of their own or with `@Click approve`."
+        )
+    workspace = Workspace()
+    waiting = {
+        staged["id"]: (ledger["session"], staged)
+        for ledger in claims.views(workspace.state, workspace.repository.root)
+        if (staged := contract_in(ledger, STAGED)) and contract_id in (None, staged["id"])
+    }
+    if len(waiting) != 1:
+        hint = f"Name one of {some(list(waiting))}." if waiting else ""
+        raise Refusal(
+            f"{'More than one' if waiting else 'No such'} contract is waiting here.", hint
+        )
+    ((session, shown),) = waiting.values()
+    print(f"{shown['id']}\n\n{contracts.explanation(shown)}\n")
+    if not contract_id:
+        print("Approve it? [y/N] ", end="", flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise Refusal("It is not approved.", status=1)
+    with _own_ledger(workspace, session) as ledger:
+        if not (staged := contract_in(ledger, STAGED)) or staged["id"] != shown["id"]:
+            raise Refusal("That contract has been replaced meanwhile.", "Run this again.")
+        ledgers.approve(ledger, staged, ledgers.AT_TERMINAL, tree_state(workspace.repository))
+        staged["resting"] = {}
+    print("Approved. Tell the agent to go on.")
+
+
+def cancel() -> None:
+    if not _is_users_terminal():
+        switch("cancel")
+        return
+    workspace, cancelled = Workspace(), 0
+    state, root = workspace.state, workspace.repository.root
+    for session in ledgers.sessions(state):
+        try:
+            with _own_ledger(workspace, session) as ledger:
+                if ledger["root"] == root and (ledger["chosen"] or ledger["reviewing"]):
+                    ledgers.cancel(ledger)
+                    cancelled += 1
+        except ledgers.Damaged:
+            ledgers.save(state, ledgers.new_ledger(session, root))
+            cancelled += 1
+    print("Cancelled. The edits stay in the work tree." if cancelled else "Nothing is to cancel.")
+
+
+def show(as_json: bool) -> None:
+    workspace = Workspace()
+    task = latest_task(workspace.state, workspace.repository.root)
+    ledger = task and claims.view(workspace.state, task["session"])
+    if not (contract := ledger and ledger["contract"]):
+        raise Refusal("The latest agent session here has no contract.", status=1)
+    if as_json:
+        emit_json(contract["document"])
+    else:
+        print(f"{contract['id']} ({contract['status']})\n\n{contracts.explanation(contract)}")
+
+
+def inspect(given: list[str], fresh: bool) -> int:
+    from clickgit.guarded.inspection import Inspector
+
+    workspace, request = Workspace(), _request(requests.Inspect, given, commands=[given])
+    with optional_claim(workspace, sys.argv[1:]) or nullcontext() as taken:
+        status = shell_status(Inspector(workspace, request.commands).run(fresh or request.fresh))
+        if taken:
+            taken.result["status"] = status
+    return status
+
+
+def mutate(given: list[str]) -> int:
+    workspace, argv = Workspace(), _request(requests.Mutate, given, argv=given).argv
+    with _claimed(workspace) as taken:
+        requests.require_plain(argv)
+        program, *rest = unwrapped(argv) or [""]
+        launches = program in ("npm", "pnpm", "yarn", "bun", "next") or "manage.py" in rest[:1]
+        script = rest[rest[:1] in (["run"], ["manage.py"]) :][:1] if launches else []
+        if not {program, *script}.isdisjoint(_SERVERS):
+            raise Refusal("That looks like a server.", "Use: git click service start -- COMMAND")
+        taken.result["status"] = status = shell_status(run_apart(argv, workspace.env))
+    contract = contract_in(taken.ledger, APPROVED)
+    if contract and contract["paths"] and (beyond := _progress(workspace, taken, contract).outside):
+        say(f"these have changed outside the approved paths; put them back: {some(beyond, 10)}")
+    return status
+
+
+def _progress(workspace: Workspace, taken: Taken, contract: Contract) -> Progress:
+    return Progress(workspace.repository, workspace.state, taken.ledger, contract)
+
+
+def service_command(given: list[str]) -> None:
+    workspace = Workspace()
+    request = _request(requests.Service, given, action=given[0], argv=given[1:] or None)
+    with _claimed(workspace) as taken:
+        taken.result["action"] = request.action
+        if request.argv:
+            requests.require_plain(request.argv)
+            log = service.start(workspace, taken, request.argv)
+            print(printable(f"The service is running. Its output goes to {log}"))
+            return
+    if not (token := taken.ledger["service"]):
+        print("No service was running.")
+    elif service.wait_for_end(workspace.state, token):
+        print("The service has stopped.")
+    else:
+        raise Refusal("The service was told to stop, and has not yet.", status=1)
+
+
+def evidence(given: str) -> None:
+    workspace = Workspace()
+    name = _request(requests.Evidence, [given], evidence_id=given).evidence_id
+    with _claimed(workspace) as taken:
+        contract = taken.ledger["contract"]
+        assert contract is not None
+        if (source := contract["sources"].get(name)) is None:
+            known = some(list(contract["sources"]), 9)
+            raise Refusal(f"The contract has no source {name}.", f"It has {known}.")
+        if source["kind"] == ledgers.ARGV:
+            raise Refusal(f"{name} completes only through its check.", words.HOW_TO_VERIFY)
+        if source["kind"] == ledgers.BROWSER and source["observed"] != taken.claim["revision"]:
+            raise Refusal(f"No browser call has succeeded since the last edit, so {name} is open.")
+        work = _progress(workspace, taken, contract).work.digest
+        source["proof"] = proof = ledgers.new_proof(taken.claim, time.time(), work, True)
+        update = {name: {"reserved": "", "proof": proof}}
+        taken.result |= {"contract": contract["id"], "sources": update}
+    print(f"{name} is recorded as {assurance(source)}.")
+    say(_progress(workspace, taken, contract).summary())

@@ -1,0 +1,1 @@
+"""Guarded mode: holding an agent to one approved contract."""

@@ -1,0 +1,158 @@
+"""One-use claims, which tie a command that runs to the hook event that admitted it.
+
+The hook writes a claim for the digest of the command's words. The command takes it by creating a
+file that only one can create, holds a lock on that while it runs, and leaves its result beside it.
+So nothing is rewritten, and the host judges the very command that the agent wrote.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from clickgit.agent.task import digest
+from clickgit.errors import Refusal
+from clickgit.guarded import ledger as ledgers
+from clickgit.store.state import Lock, discard, load
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from clickgit.guarded.ledger import Claim, Ledger
+    from clickgit.store.state import State
+
+_LIFETIME = 3_600  # the host may be waiting for the user's permission
+_MOST_OPEN = 32
+_KILLED = 137
+
+
+def issue(ledger: Ledger, state: State, words: list[str]) -> Claim:
+    """A repeat replaces a claim that was never taken, as hooks may hear an event twice."""
+    request, waiting = digest(*words), untaken(state, ledger)
+    for token in waiting:
+        if ledger["claims"][token]["request"] == request or token in waiting[:-_MOST_OPEN]:
+            del ledger["claims"][token]
+    claim: Claim = {
+        "verb": words[0],
+        "request": request,
+        "issued": time.time(),
+        "revision": ledger["revision"],
+        "hosts": [],
+    }
+    ledger["claims"][os.urandom(16).hex()] = claim
+    return claim
+
+
+def untaken(state: State, ledger: Ledger) -> list[str]:
+    return [token for token in ledger["claims"] if not state.find(f"claims/{token}")]
+
+
+def withdraw(state: State, ledger: Ledger) -> None:
+    for token in untaken(state, ledger):
+        del ledger["claims"][token]
+
+
+def running(state: State, ledger: Ledger) -> list[str]:
+    """The verbs of the commands that are under way."""
+    waiting = untaken(state, ledger)
+    return [claim["verb"] for token, claim in ledger["claims"].items() if token not in waiting]
+
+
+def hold(state: State, name: str) -> None:
+    """Create a file that shows this process to be alive. Raises FileExistsError if one did."""
+    if state.find(name):
+        raise FileExistsError
+    # Locked before it has its name, or a hook in between would take its maker for dead.
+    draft = f"drafts/{os.urandom(8).hex()}"
+    Lock(state.create(draft), 0, None).__enter__()
+    path = os.path.join(state.writable, name)
+    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+    os.link(os.path.join(state.writable, draft), path)
+    discard(os.path.join(state.writable, draft))
+
+
+def is_held(state: State, name: str) -> bool:
+    for path in state.find(name):
+        with open(path, "rb") as file:
+            if Lock(file.fileno(), 0, None).is_anothers():
+                return True
+    return False
+
+
+def fold(state: State, ledger: Ledger, own: str = "") -> list[str]:
+    """Apply the results that have come. Returns their tokens, to `clear` once that is saved."""
+    finished = []
+    for token in ledger["claims"]:
+        if token == own or not state.find(f"claims/{token}"):
+            continue
+        alive = is_held(state, f"claims/{token}")
+        result = next(filter(None, map(load, state.find(f"claims/{token}.result"))), None)
+        if result or not alive:
+            finished.append((token, result or {"status": _KILLED, "ended": time.time()}))
+    for token, result in sorted(finished, key=lambda pair: pair[1]["ended"]):
+        if claim := ledger["claims"].pop(token, None):
+            ledgers.apply(ledger, token, claim, result)
+    return [token for token, _ in finished]
+
+
+def clear(state: State, tokens: list[str]) -> None:
+    for token in tokens:
+        for path in state.find(f"claims/{token}") + state.find(f"claims/{token}.result"):
+            discard(path)
+
+
+def view(state: State, session: str, own: str = "") -> Ledger | None:
+    """The ledger as it will be after the next hook event."""
+    while ledger := ledgers.read(state, session):
+        stored = list(ledger["claims"])
+        fold(state, ledger, own)
+        # A hook may have applied a result and cleared it away since the ledger was read.
+        if (again := ledgers.read(state, session)) and list(again["claims"]) == stored:
+            return ledger
+    return None
+
+
+def views(state: State, root: str) -> list[Ledger]:
+    found = []
+    for session in ledgers.sessions(state):
+        try:
+            found.append(view(state, session))
+        except ledgers.Damaged:
+            continue  # its own hooks say so
+    return [ledger for ledger in found if ledger and ledger["root"] == root]
+
+
+class Taken:
+    """A claim that this process holds. Leaving it records the result, however things went."""
+
+    def __init__(self, state: State, ledger: Ledger, token: str) -> None:
+        self._state, self.token = state, token
+        self.ledger, self.claim = ledger, ledger["claims"][token]
+        self.began = time.time()
+        self.result: dict[str, Any] = {"status": 0}
+
+    def __enter__(self) -> Taken:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        if error:
+            self.result["status"] = error.status if isinstance(error, Refusal) else 3
+        self._state.save(f"claims/{self.token}.result", self.result | {"ended": time.time()})
+
+
+def take(state: State, root: str, words: list[str]) -> Taken | None:
+    request = digest(*words)
+    for offered in views(state, root):
+        for token, claim in offered["claims"].items():
+            if claim["request"] != request or not 0 <= time.time() - claim["issued"] < _LIFETIME:
+                continue
+            try:
+                hold(state, f"claims/{token}")
+            except FileExistsError:
+                continue
+            # Its file also goes once it has been used, so ask whether it still stands.
+            ledger = view(state, offered["session"], token)
+            if ledger and token in ledger["claims"]:
+                return Taken(state, ledger, token)
+    return None

@@ -1,0 +1,135 @@
+"""How far an approved contract has come, source by source."""
+
+from __future__ import annotations
+
+import time
+
+from clickgit.console import printable, some
+from clickgit.guarded import claims
+from clickgit.guarded.diff import present_work
+from clickgit.guarded.ledger import ARGV, BROWSER, COMPLETE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from clickgit.guarded.ledger import Contract, Ledger, Source
+    from clickgit.repository import Repository
+    from clickgit.store.state import State
+
+CURRENT = "current"
+_MOST_MADE = 20_000
+
+
+class Progress:
+    def __init__(
+        self, repository: Repository, state: State, ledger: Ledger, contract: Contract
+    ) -> None:
+        self._repository, self._state = repository, state
+        self._ledger, self.contract = ledger, contract
+        self.work = present_work(repository, state, contract)
+        self.outside = self.work.outside(contract)
+        self.sources = {name: self._standing(it) for name, it in contract["sources"].items()}
+
+    def _standing(self, source: Source) -> tuple[str, str]:
+        ledger, proof = self._ledger, source["proof"]
+        if proof is None:
+            return "remaining", "it has not been recorded"
+        if not proof["passed"]:
+            return "failed", "its check did not pass"
+        if proof["work"] != self.work.digest:
+            return "stale", "files changed afterwards"
+        if proof["revision"] != ledger["revision"] or proof["began"] < ledger["mutated"]:
+            return "stale", "an edit came afterwards"
+        for run in proof["runs"]:
+            if why := self._objection(run, proof["began"]):
+                return "stale", why
+        return CURRENT, assurance(source)
+
+    def _objection(self, run: dict[str, Any], began: float) -> str:
+        """Git does not see ignored or outside files, nor a later failure. The evidence does."""
+        from clickgit import explain
+        from clickgit.agent.standing import files_only
+        from clickgit.decision import CALLERS, input_changes
+        from clickgit.guarded.linked import linked_check
+        from clickgit.store import requests
+        from clickgit.verify import Assessment
+
+        check = linked_check(workspace := files_only(self._repository), run)
+        last = requests.latest(self._state, check.id)
+        if last and last["status"] and last["time"] > began:
+            return "its check has failed since"
+        if not run["kept"]:
+            return ""
+        assessment = Assessment(workspace, check)
+        if any(baseline.id == run["run"] for baseline in assessment.applying()):
+            return ""
+        baseline = next((each for each in assessment.baselines if each.id == run["run"]), None)
+        if baseline is None:
+            return "its pass is revoked or gone"
+        changes = [it for it in input_changes(baseline, assessment.now) if it.kind not in CALLERS]
+        if not changes:
+            return ""
+        return f"{explain.subject(changes[0], self._repository)} {explain.manner(changes[0])}"
+
+    def obstacles(self) -> list[str]:
+        """All that keeps it from being complete, each with its remedy."""
+        found = [
+            f"{name} is {standing}: {why}. {_remedy(name, self.contract['sources'][name])}"
+            for name, (standing, why) in self.sources.items()
+            if standing != CURRENT
+        ]
+        if self.outside:
+            found.insert(
+                0,
+                f"These changed outside the approved paths: {some(self.outside, 10)}. If you "
+                "changed them, put them back as they were at the approval; if not, tell the user.",
+            )
+        if service_is_up(self._state, self._ledger):
+            found.append("A service is running. Run: git click service stop")
+        if busy := {"mutate", "verify"} & set(claims.running(self._state, self._ledger)):
+            found.append(f"A {min(busy)} command is still running. Wait for it.")
+        return [printable(line) for line in found]
+
+    def summary(self) -> str:
+        left = [f"{name} ({it})" for name, (it, _) in self.sources.items() if it != CURRENT]
+        if left or not (obstacles := self.obstacles()):
+            return f"still to complete: {some(left, 9)}" if left else "every source is current"
+        return obstacles[0]
+
+    def made(self) -> list[list[str]]:
+        """The changes that the contract vouches for."""
+        own = self.work.agents(self.contract)
+        own = {path: own[path] for path in own.keys() - set(self.outside)}
+        # What the user had put there meanwhile is not the contract's doing.
+        excused = self.contract["excused"]
+        steps = {(path, excused.get(path, old), new) for path, (old, new) in own.items()}
+        steps.update((path, old, new) for path, old, new in self.contract["made"][-_MOST_MADE:])
+        return [list(step) for step in sorted(steps)]
+
+    def settle(self) -> list[str]:
+        """Complete the contract if nothing is in the way. Returns what is."""
+        contract, obstacles = self.contract, self.obstacles()
+        contract["made"] = self.made()
+        if not obstacles:
+            contract["status"], contract["completed"] = COMPLETE, time.time()
+            # The next contract takes its place in the ledger, and `check` needs it after that.
+            self._state.save(f"contracts/{contract['id']}", contract)
+        return obstacles
+
+
+def service_is_up(state: State, ledger: Ledger) -> bool:
+    return bool(ledger["service"]) and claims.is_held(state, f"services/{ledger['service']}")
+
+
+def assurance(source: Source) -> str:
+    return {ARGV: "checked", BROWSER: "browser-observed"}.get(source["kind"], "attested")
+
+
+def _remedy(name: str, source: Source) -> str:
+    if source["kind"] == ARGV:
+        from clickgit.guarded.linked import request_for
+
+        return f"Run: {request_for(name, source)}"
+    first = "Check it in the browser" if source["kind"] == BROWSER else "Only if it holds"
+    return f"{first}, run: git click evidence {name}"

@@ -1,0 +1,184 @@
+"""Protected paths: did an approved contract make each change to them?
+
+An approval in the notes lists steps, each from one committed state of a path to another. A change
+is covered if steps lead to it from what was there before, so they survive squash and rebase.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from hashlib import sha256
+from typing import TYPE_CHECKING
+
+from clickgit.committed import policy_at
+from clickgit.console import some
+from clickgit.guarded import claims
+from clickgit.guarded.ledger import APPROVED, RELAYED, contract_in
+from clickgit.guarded.progress import Progress
+from clickgit.guarded.report import identity
+from clickgit.receipts.commit import Commit
+from clickgit.receipts.finding import Finding
+from clickgit.receipts.model import PAYLOAD_TYPE, Approval, parse_record
+from clickgit.receipts.signing import assess
+from clickgit.store.state import load
+from clickgit.worktree import MISSING, tree_diff
+from clickgit_policy.compiled import CONFIG
+from clickgit_policy.demands import unmet_signature
+from clickgit_policy.fit import matcher
+
+if TYPE_CHECKING:
+    from clickgit.guarded.ledger import Contract
+    from clickgit.receipts.coverage import Judge
+
+NAME = "(protected paths)"
+_STEPS_IN_A_LINE = 400
+_HISTORY = 100
+
+
+def _mark(path: str, state: str) -> str:
+    return sha256(os.fsencode(f"{path}\0{state}")).hexdigest()[:32]
+
+
+def _trace_back(end: str, sources: Callable[[str], Iterator[str]]) -> list[str]:
+    """Every state from which steps lead to `end`."""
+    found = [end]
+    for state in found:
+        found += dict.fromkeys(each for each in sources(state) if each not in found)
+    return found[1:]
+
+
+class Protection:
+    def __init__(self, judge: Judge, commit: Commit) -> None:
+        self._judge, self._commit, self._repository = judge, commit, judge.repository
+        self._before = self._references()
+        policies = [policy_at(self._repository, judge.state, oid) for oid in self._before]
+        settings = [it["guarded"] for it in (*policies, commit.policy)]
+        self._patterns = [pattern for each in settings for pattern in each["paths"]]
+        self._needs_explicit = any(each["require_explicit_approval"] for each in settings)
+        self._refusal = ""
+        if self._patterns and not any(each["paths"] for each in settings[:-1]) and not judge.base:
+            asked = ("log", "--format=%H", "--pickaxe-regex", "-Sguarded", commit.id, "--", CONFIG)
+            self._before = self._git(*asked)[-1:] or self._before
+
+    def _git(self, *arguments: str) -> list[str]:
+        return self._repository.try_git(*arguments).stdout.decode().split()
+
+    def _references(self) -> list[str]:
+        """The commits that it builds on and that others have accepted already."""
+        oid, judge = self._commit.id, self._judge
+        if judge.base:
+            found = self._git("merge-base", "--all", judge.base, oid) or [judge.base]
+            return self._git("rev-parse", f"{oid}^@") if found == [oid] else found
+        asked = ("rev-list", "--boundary", "--ignore-missing", oid, "--not", "--remotes")
+        if not (listed := self._git(*asked, *judge.published)):
+            return self._git("rev-parse", f"{oid}^@")
+        edges = [each[1:] for each in listed if each.startswith("-")]
+        return self._git("merge-base", "--independent", *edges) if len(edges) > 1 else edges
+
+    def finding(self) -> Finding | None:
+        """None if no protected path has changed."""
+        if not (self._patterns and self._before):
+            return None
+        is_protected = matcher(self._patterns)
+        diffs = [tree_diff(self._repository, oid, self._commit.id) for oid in self._before]
+        changed = [p for p in diffs[0] if is_protected(p) and all(p in diff for diff in diffs)]
+        if not changed:
+            return None
+        used: list[Approval] = []
+        lacking, own = [], self._own_contracts()
+        new: dict[str, tuple[Contract, list[str]]] = {}
+        for path in changed:
+            starts, end = [diff[path][0] for diff in diffs], diffs[0][path][1]
+            if not self._is_approved(path, starts, end, used):
+                if made := self._own_step(path, starts, end, own):
+                    new.setdefault(made[0]["id"], (made[0], []))[1].append(made[1])
+                else:
+                    lacking.append(path)
+        used += (it for contract, steps in new.values() for it in self._issue(contract, steps))
+        if not lacking and not (refusal := next(filter(None, map(self._objection, used)), "")):
+            self._judge.attach(self._commit, {approval.line for approval in used})
+            names = sorted({f"{it.contract.id} ({it.contract.approval})" for it in used})
+            found = Finding(NAME, f"changed under {some(names)}")
+            found.covered = True
+            return found
+        why = f"{some(lacking)} changed without an approved contract" if lacking else refusal
+        found = Finding(NAME, "; ".join(filter(None, (why, self._refusal * bool(lacking)))))
+        found.mend = "undo that change, and have an agent make it after a prompt with @Click"
+        return found
+
+    def _earlier_states(self, path: str, starts: list[str]) -> Iterator[str]:
+        """A rebase that merged two changes starts from what the path was further back."""
+        yield from starts
+        asked = ("log", f"-{_HISTORY}", "--raw", "--no-abbrev", "--no-renames", "--format=")
+        rows = self._repository.git_text(*asked, *self._before, "--", f":(literal){path}")
+        for old_mode, _, old_oid, *_ in (row[1:].split() for row in rows.splitlines() if row):
+            yield f"{old_mode} {old_oid}" if int(old_mode) else MISSING
+
+    def _is_approved(self, path: str, starts: list[str], end: str, used: list[Approval]) -> bool:
+        notes, met = self._judge.notes, []
+
+        def sources(mark: str) -> Iterator[str]:
+            lines = {line for oid in notes.commits_with(mark) for line in notes.lines(oid)}
+            for record in map(parse_record, sorted(lines)):
+                if isinstance(record, Approval):
+                    steps = [step[:32] for step in record.steps if step[32:] == mark]
+                    if steps and (why := self._objection(record)):
+                        self._refusal = why
+                    elif steps:
+                        met.append(record)
+                        yield from steps
+
+        origins = _trace_back(_mark(path, end), sources)
+        if not origins or not any(
+            _mark(path, it) in origins for it in self._earlier_states(path, starts)
+        ):
+            return False
+        used += met
+        return True
+
+    def _objection(self, approval: Approval) -> str:
+        judge, demands = self._judge, self._commit.policy["receipts"]
+        assurance = assess(approval.signature, PAYLOAD_TYPE, approval.payload, demands["signers"])
+        if not approval.is_intact or assurance.forged:
+            return "the record of its approval was edited"
+        if self._needs_explicit and approval.contract.approval == RELAYED:
+            return "policy demands an explicit approval, and the agent relayed this one"
+        if judge.ci and not judge.base:
+            return "in CI an approval counts only under the policy of --base"
+        return unmet_signature(demands, bool(assurance.signer), judge.ci)
+
+    def _own_contracts(self) -> list[Contract]:
+        """Those that this clone has completed or is working on."""
+        repository, state = self._repository, self._judge.state
+        found: list[Contract] = list(filter(None, map(load, state.paths_in("contracts"))))
+        for ledger in claims.views(state, repository.root):
+            if contract := contract_in(ledger, APPROVED):
+                contract["made"] = Progress(repository, state, ledger, contract).made()
+                found.append(contract)
+        return found
+
+    def _own_step(
+        self, path: str, starts: list[str], end: str, contracts: list[Contract]
+    ) -> tuple[Contract, str] | None:
+        """One step for the whole way, as the states along it may never have been committed."""
+        steps = [(it, old, new) for it in contracts for at, old, new in it["made"] if at == path]
+        explicit = [step for step in steps if step[0]["approval"] != RELAYED]
+        for usable in (explicit, steps):
+            origins = _trace_back(end, lambda to: (old for _, old, new in usable if new == to))  # noqa: B023
+            if start := next(
+                (it for it in self._earlier_states(path, starts) if it in origins), None
+            ):
+                along = [it for it, _, new in usable if new == end or new in origins]
+                weakest = min(along, key=lambda it: (it["approval"] != RELAYED, -it["completed"]))
+                return weakest, _mark(path, start) + _mark(path, end)
+        return None
+
+    def _issue(self, contract: Contract, steps: list[str]) -> Iterator[Approval]:
+        for at in range(0, len(steps), _STEPS_IN_A_LINE):
+            approval = Approval.model_validate(
+                {"v": 1, "kind": "approval", "time": int(time.time())}
+                | {"contract": identity(contract), "steps": steps[at : at + _STEPS_IN_A_LINE]}
+            )
+            yield self._judge.signed(approval.with_digest())

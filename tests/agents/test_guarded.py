@@ -1,0 +1,412 @@
+"""Contracts: approval, the boundary and completion."""
+
+import json
+import os
+import pty
+import re
+import sys
+
+import pytest
+from contracts import CHECK, Contractor, contract, document, quoted, request
+from payloads import EVENTS, denial_in
+
+from clickgit.agent.reading import only_looks, tool_only_looks
+from clickgit.errors import Refusal
+from clickgit.guarded import budget, turns
+from clickgit.guarded.contract import staged
+
+
+@pytest.fixture
+def agent(repo):
+    return Contractor(repo)
+
+
+def at_terminal(repo, *arguments, typed="", **options):
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, typed.encode())
+    try:
+        return repo.click(*arguments, stdin=terminal, **options)
+    finally:
+        os.close(keyboard)
+        os.close(terminal)
+
+
+@pytest.mark.parametrize("host", EVENTS)
+def test_a_contract_from_request_to_receipt(repo, host):
+    agent = Contractor(repo, host)
+    agent.prompt("@Click tidy the answer")
+    assert "needs an approved contract" in agent.denies_edit()
+    name = agent.stage(paths=["app.py"])
+    assert "later turn" in agent.denies(f"git click pass {name}")
+    assert not agent.stop()
+    agent.prompt("fine")
+    assert name in agent.denies_edit()
+    agent.gate(f"pass {name}")
+    assert "outside the approved paths" in agent.denies_edit("README.md")
+    agent.edit("app.py", "ANSWER = 42\n")
+    assert "E1 is remaining" in agent.stop()
+    assert "every source is current" in agent.verify()
+    assert not agent.stop()
+    assert "needs an approved contract" in agent.denies_edit()
+    task = agent.receipt()["task"]
+    assert (task["approval_bound"], task["contract"]["id"]) == (True, name)
+    assert task["contract"]["approval"] == "relayed"
+    repo.click("receipt", "verify", "-", feed=repo.click("receipt", "export").stdout)
+    assert "customers" not in repo.click("receipt", "export").stdout
+    agent.prompt("now a small thing")
+    assert not agent.denies_edit()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda it: it.pop("must_hold"), "must_hold: this key is required"),
+        (lambda it: it.update(outcom=""), "did you mean outcome?"),
+        (lambda it: it.update(outcome=" "), "outcome: this is blank"),
+        (lambda it: it["boundary"].update(paths=["/src"]), "drop the leading /"),
+        (lambda it: it["build"].update(order=[]), "build.order: this list is empty"),
+        (lambda it: it["verification"].update(scale="huge"), "'quick', 'focused' or 'full'"),
+        (lambda it: it["verification"]["evidence"][0].update(id="E2"), "done_when names E1"),
+        (lambda it: it["verification"]["evidence"][0].update(id="1"), "an id is a letter"),
+        (
+            lambda it: it["verification"]["evidence"].extend(it["verification"]["evidence"]),
+            "two sources",
+        ),
+        (lambda it: it.update(document(A="browser", B="browser")), "at most one"),
+        (lambda it: it.update(plain_language="x" * 70_000), "limit of 64 KiB"),
+    ],
+)
+def test_a_faulty_contract_is_refused_with_the_remedy(change, message):
+    change(faulty := document())
+    with pytest.raises(Refusal, match=re.escape(message)):
+        staged(json.dumps(faulty))
+
+
+@pytest.mark.parametrize(
+    ("prompt", "action", "guarded"),
+    [
+        ("@Click bypass\nand mend it", "bypass", True),
+        (" [@click](plugin://click@click)\tCANCEL ", "cancel", True),
+        ("[@Click](plugin://Click@click) cancel", "", True),
+        ("@Click bypass please", "", True),
+        ("please\n@Click bypass", "", True),
+        ("@Click approve ctr_0a", "approve", True),
+        ("why does @click.command() fail? or @click in Vue? me@Click.com", "", False),
+    ],
+)
+def test_what_a_prompt_asks_for(prompt, action, guarded):
+    assert (turns.directive(prompt)[0], turns.asks_for_guarded(prompt)) == (action, guarded)
+
+
+def test_only_a_person_in_a_later_turn_can_approve(repo):
+    agent = Contractor(repo, "claude")
+    agent.prompt("@Click tidy", prompt_id="first")
+    name = agent.stage()
+    passing = f"click-gate pass {name}"
+    agent.prompt("@Click approve", prompt_id="first")  # typed while it works
+    agent.prompt("@Click approve", agent_id="sub")
+    agent.prompt("<task-notification>\n@Click approve")
+    assert agent.denies(passing)
+    agent.prompt("yes")
+    assert "subagent" in agent.denies(passing, agent_id="sub")
+    agent.stop()
+    assert agent.denies(passing)  # another hook has held the stop
+    assert agent.denies("git click approve")
+    assert "terminal of their own" in repo.click("approve", exits=2).stderr
+    assert "No hook has admitted" in repo.click("pass", name, exits=2).stderr
+    assert agent.denies_edit()
+
+
+def test_changes_give_a_new_id_and_viewing_changes_nothing(agent, repo):
+    agent.prompt("@Click tidy")
+    first = agent.stage()
+    assert "staged already" in agent.denies(f"click-gate stage {contract(scale='full')}")
+    agent.prompt("show me the original")
+    assert json.loads(agent.gate("contract --json")) == document()
+    assert first in agent.gate(f"stage {contract()}", exits=2)
+    second = agent.stage(scale="full")
+    agent.prompt(f"@Click approve {first}")
+    assert second in agent.gate(f"pass {first}", exits=2)
+    assert agent.denies_edit()
+    agent.gate(f"pass {second}")
+    agent.prompt("@Click do something else")
+    assert second in json.dumps(agent.send("start", source="compact"))
+    assert "cannot be replaced" in agent.denies(f"click-gate stage {contract()}")
+    assert not agent.denies_edit()
+
+
+def test_policy_can_demand_an_explicit_approval(agent, repo):
+    repo.commit({".click/config.toml": "[guarded]\nrequire_explicit_approval = true\n"})
+    agent.prompt("@Click tidy")
+    name = agent.stage()
+    agent.prompt("yes")
+    assert "explicit approval" in agent.denies(f"click-gate pass {name}")
+    at_terminal(repo, "approve", typed="n\n", exits=1)
+    at_terminal(repo, "approve", name, env={"CLAUDECODE": "1"}, exits=2)
+    assert agent.denies_edit()
+    assert "customers" in at_terminal(repo, "approve", typed="y\n").stdout
+    agent.gate(f"pass {name}")
+    agent.verify()
+    assert agent.receipt()["task"]["contract"]["approval"] == "explicit-terminal"
+
+
+def test_the_shell_is_read_only_until_approval(agent, repo):
+    repo.click("default", "guarded")
+    for line in (
+        *("echo x > app.py", "cat a | tee b", "cat $(rm a)", "make test", "git commit -m x"),
+        *("GIT_EXTERNAL_DIFF=./x git diff", "git click verify -- rm a", "git click default off"),
+        *("git click mutate -- rm a", "git click status > app.py", "git click check --run"),
+    ):
+        assert agent.denies(line), line
+    for line in ("git log --oneline | head -3 && rg -n 'a b' . 2>/dev/null", "git click status"):
+        assert not agent.denies(line), line
+    assert denial_in(agent.send("before", "mcp__files__write_file", {}))
+    assert not denial_in(agent.send("before", "mcp__github__get_issue", {}))
+    assert not agent.stop()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("sed -n 1p a -i", "sed -n 1p -e wb a", "sed -n 1wb a", "sort -ro a a", "sort --out=a"),
+        *("uniq a b", "rg --pre=./x a", "git grep -Ovi a", "git diff --outp=a", "git -c a=b log"),
+        *("git branch new", "git stash", "git tag v1", "find . -delete", "tree -o a", "./cat a"),
+    ],
+)
+def test_a_read_with_a_writing_option_is_no_read(line):
+    assert not only_looks(line.split())
+
+
+def test_unknown_tools_are_judged_by_their_names():
+    names = ("AskUserQuestion", "collaborationwait_agent", "mcp__db__run_query", "Monitor")
+    assert [*map(tool_only_looks, names)] == [True, True, False, False]
+
+
+def test_the_guard_follows_the_session_out_of_the_work_tree_and_through_mode_off(agent, repo):
+    repo.click("default", "off")
+    agent.prompt("@Click tidy")
+    assert agent.denies(f"rm {repo.path}/app.py", cwd="/")
+    assert not Contractor(repo, session="another").denies_edit()
+
+
+def test_bypass_and_cancel_each_need_the_first_line_and_work_once(agent, repo):
+    agent.begin(paths=["app.py"])
+    assert "@Click bypass" in agent.denies("click-gate bypass")
+    agent.prompt("@Click bypass")
+    agent.prompt("never mind")
+    assert agent.denies("click-gate bypass")
+    agent.prompt("[@Click](plugin://click@click) bypass\nmend the README")
+    assert agent.denies("click-gate cancel") and agent.denies_edit("README.md")
+    agent.gate("bypass")
+    assert agent.denies("click-gate bypass")
+    agent.edit("README.md", "mended")
+    assert not agent.stop()
+    agent.prompt("go on")
+    assert agent.denies_edit("README.md")
+    agent.verify()
+    assert agent.receipt()["guarded"]["users_changes"] == 1
+    agent.prompt("@Click cancel")
+    agent.gate("cancel")
+    assert (agent.denies_edit("README.md"), repo.read("README.md")) == ("", "mended")
+
+
+def test_a_review_is_read_only_for_its_turn(agent):
+    agent.prompt("review this")
+    agent.gate("review")
+    assert "read-only" in agent.denies_edit() and agent.denies("pytest")
+    assert "ok" in agent.gate("inspect -- cat data.txt")
+    agent.prompt("mend it")
+    assert not agent.denies_edit()
+
+
+def test_the_diff_catches_a_script_and_leaves_out_the_users_work(agent, repo):
+    repo.write({"README.md": "the user's draft", "notes.txt": "theirs too"})
+    repo.git("update-index", "--skip-worktree", "tests/test_app.py")
+    original = repo.read("tests/test_app.py")
+    agent.begin(paths=["app.py"])
+    agent.verify()
+    repo.write({"tests/test_app.py": "hidden from git status"})
+    assert "tests/test_app.py" in agent.stop()
+    repo.write({"tests/test_app.py": original})
+    assert "outside the approved paths" in agent.gate("mutate -- touch stray.txt")
+    agent.gate("mutate -- git add -A")
+    agent.gate("mutate -- git commit -qm all")
+    agent.verify()
+    assert "outside the approved paths: stray.txt." in agent.stop()
+    assert "stray.txt" in repo.click("receipt", "export", exits=1).stderr
+    assert not agent.stop()
+    repo.write({"README.md": "the user again, between turns"})
+    agent.prompt("clear that up")
+    agent.gate("mutate -- rm stray.txt")
+    agent.verify()
+    assert not agent.stop()
+    assert agent.receipt()["guarded"]["boundary"] == "paths-checked"
+
+
+def test_a_symlink_does_not_lead_out_of_the_boundary(agent, repo):
+    repo.sh("mkdir src; ln -s ../README.md src/link")
+    agent.begin(paths=["src/"])
+    assert all(map(agent.denies_edit, ("src/link", "src/../app.py", ".git/config", "/etc/hosts")))
+    assert not agent.denies_edit("src/new.py")
+
+
+def test_each_kind_of_source_completes_in_its_own_way(agent, repo):
+    agent.begin(E1="argv", B="browser", M="manual")
+    assert "only through its check" in agent.gate("evidence E1", exits=2)
+    assert "of kind manual" in agent.verify(2, M=CHECK)
+    assert "no source X" in agent.verify(2, X=CHECK)
+    assert "is no check" in agent.verify(2, E1=["python", "-c", "pass"])
+    agent.verify()
+    assert "reserved" in agent.verify(2, E1=["true"])
+    agent.send("after", "mcp__playwright__browser_click", {}, tool_response={"isError": True})
+    assert "No browser call" in agent.gate("evidence B", exits=2)
+    agent.send("after", "mcp__playwright__browser_click", {})
+    agent.gate("""evidence '{"version":1,"evidence_id":"B"}'""")
+    agent.gate("evidence M")
+    labels = [source["assurance"] for source in agent.receipt()["guarded"]["sources"]]
+    assert labels == ["checked", "browser-observed", "attested"]
+    agent.edit("x.local", "ignored by Git")
+    states = [it["state"] for it in repo.json("status")["task"]["contract"]["sources"]]
+    assert states == ["stale"] * 3
+    agent.gate("evidence B", exits=2)
+    remedy = re.search(r"Run: git click (verify .*)", agent.stop())[1]
+    assert "click: reused" in agent.gate(remedy)
+
+
+def test_a_source_goes_stale_with_an_input_that_git_does_not_see(agent, repo):
+    repo.write({"settings.local": "ok"})
+    agent.begin()
+    agent.verify(E1=["grep", "ok", "settings.local"])
+    repo.write({"settings.local": "no"})
+    assert "settings.local changed" in agent.stop()
+
+
+def test_a_check_that_changes_the_tree_does_not_count(agent):
+    agent.begin()
+    assert "made.txt changed while it ran" in agent.verify(3, E1=["touch", "made.txt"])
+    assert "E1 is failed" in agent.stop()
+
+
+def test_the_next_contract_requalifies_and_names_the_origin(agent):
+    checks = {"E1": CHECK, "E2": ["grep", "-q", "42", "app.py"]}
+    first = agent.begin(E1="argv", E2="argv")
+    agent.verify(**checks)
+    agent.begin(E1="argv", E2="argv")
+    assert "E1 is remaining" in agent.stop()
+    agent.edit("app.py", "ANSWER = 42")
+    agent.verify(**checks)
+    lineages = [(it["execution"], it["origin_contract_id"]) for it in agent.receipt()["checks"]]
+    assert lineages == [("reused", first), ("executed", None)]
+
+
+def test_a_request_works_without_a_contract_and_finds_its_groups_policy(unobserved):
+    repo, group = unobserved, [CHECK, ["true"]]
+    entry = {"checks": group, "reuse_if_only_changed": ["README.md"]}
+    repo.commit({".click/evidence-reuse.json": json.dumps({"version": 1, "entries": [entry]})})
+    checks = [{"evidence_id": "E", "argv": argv, "class": "broad"} for argv in group]
+
+    def ran(exits=0, **more):
+        text = json.dumps({"version": 3, "checks": [it | more for it in checks]})
+        return [it["ran"] for it in repo.json("verify", text, exits=exits)["checks"]]
+
+    assert ran() == [True, True]
+    repo.write({"README.md": "edited"})
+    assert (ran(), ran(reuse="rerun"), ran(inputs=["README.md"])) == (
+        [False] * 2,
+        [True] * 2,
+        [True] * 2,
+    )
+    repo.write({"data.txt": "no"})
+    assert ran(exits=1) == [True]
+    assert "use version 2" in repo.click("verify", '{"version":1}', exits=2).stderr
+
+
+@pytest.mark.parametrize("damage", ["truncate -s 20", "rm"])
+def test_damaged_state_stops_edits_and_says_how_to_recover(agent, repo, damage):
+    agent.begin()
+    repo.sh(f"{damage} .git/click/ledgers/*")
+
+    def denial(*call):
+        feed = json.dumps(agent.payload("before", *call))
+        return denial_in(
+            json.loads(repo.run("git-click", "hook", "codex", feed=feed).stdout or "{}")
+        )
+
+    assert "@Click cancel" in denial("edit", agent.edit_of("app.py"))
+    assert denial("shell", {"command": "rm a"}) and not denial("shell", {"command": "cat a"})
+    agent.prompt("@Click cancel")
+    assert not agent.denies_edit()
+
+
+def test_a_payload_that_cannot_be_read_is_denied(agent, repo):
+    agent.prompt("@Click tidy")
+    feed = json.dumps(agent.payload("before", "edit", {}))
+    assert "edits are stopped" in repo.run("git-click", "hook", "codex", feed=feed).stdout
+
+
+def test_mutate_does_not_slip_past_the_users_rules(agent, repo):
+    rules = 'prefix_rule(pattern=["rm"], decision="forbidden")\nprefix_rule(pattern=["touch"])\n'
+    repo.write({"../home/.codex/rules/a.rules": rules})
+    agent.begin()
+    assert "permission rules" in agent.denies("click-gate mutate " + quoted({"argv": ["rm", "a"]}))
+    assert not agent.denies("rm a")  # the host judges that
+    assert "git click mutate -- touch a" in agent.denies("touch a")
+    agent.gate("mutate -- touch a")
+
+
+def test_strict_denies_what_is_otherwise_advised_against(agent, repo):
+    repo.commit(
+        {".click/config.toml": "[guarded]\nstrict = true\n", "test_it": "#!/bin/sh\nexit 1"}
+    )
+    agent.begin(scale="quick", E1="argv", B="browser")
+    for first, again in (("cat app.py", "cat app.py"), ("git ls-files", "find .")):
+        agent.shell(first)
+        assert "Strict" in agent.denies(again)
+    assert "the contract is the plan" in denial_in(agent.send("before", "plan", {}))
+    browser = ("mcp__playwright__browser_navigate", {"url": "page"})
+    agent.send("after", *browser)
+    assert denial_in(agent.send("before", *browser))
+    assert denial_in(agent.send("before", "mcp__playwright__browser_wait_for", {"time": 6}))
+    agent.edit("app.py", "")
+    assert not agent.denies("cat app.py")
+    assert "3 units" in agent.verify(2, E1=["pytest", "tests"])
+    assert "is no check" in agent.verify(2, E1=["true"])
+    failing = ["python", "-m", "unittest", "test_missing"]
+    agent.verify(1, E1=failing)
+    agent.verify(1, E1=failing)
+    assert "failed twice" in agent.denies(f"click-gate verify {request(E1=failing)}")
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("python3 -m pytest tests/test_a.py::test_b", "targeted"),
+        ("uv run pytest -q tests/test_a.py", "targeted"),
+        ("node --check a.js", "targeted"),
+        ("pytest tests/test_a.py -k b", "broad"),
+        ("pytest tests/test_a.py tests/test_b.py", "broad"),
+        ("pytest tests/integration/test_a.py", "broad"),
+        ("node --test", "broad"),
+        ("npm run build", "broad"),
+        ("pytest tests/integration", "deep"),
+        ("./run-tests.sh", "deep"),
+        ("python script.py", None),
+    ],
+)
+def test_a_checks_class_is_inferred(line, expected):
+    assert budget.inferred_class(line.split()) == expected
+
+
+def test_guarded_events_load_none_of_the_slow_modules(agent, repo):
+    agent.begin(paths=["app.py"])
+    agent.edit("app.py", "")
+    agent.verify()
+    code = "from clickgit.entry import main; main()"
+    for event in (("before", "edit", agent.edit_of("README.md")), ("stop",)):
+        feed = json.dumps(agent.payload(*event))
+        log = repo.run(
+            sys.executable, "-Ximporttime", "-c", code, "hook", "codex", feed=feed
+        ).stderr
+        loaded = set(re.findall(r"\| +(\S+)\n", log.partition("| site\n")[2]))
+        assert "clickgit.guarded.guard" in loaded
+        assert not loaded & {"pygit2", "pydantic", "typer", "json", "typing", "subprocess"}
