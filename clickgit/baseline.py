@@ -5,7 +5,7 @@ from __future__ import annotations
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Any, TypedDict
+    from typing import Any, NotRequired, TypedDict
 
     from clickgit.output import KeptOutput
     from clickgit.worktree import TreeState
@@ -30,6 +30,10 @@ if TYPE_CHECKING:
         policy: str  # digest of the safe-change file, if an entry covered the check
         core: str  # digest of the commit's tree less its safe paths
         output: KeptOutput | None
+        shards: NotRequired[dict[str, Any]]  # provenance, if it is made up of shards' passes
+        inventory: NotRequired[list[str]]  # the test files, for a sharded suite's session
+        whole: NotRequired[str]  # why that session did not split after all
+        python: NotRequired[list[Any]]  # the interpreter and its version, for inputs of kind code
 
 
 class Damaged(Exception):

@@ -20,14 +20,17 @@ PLATFORM = f"{sys.platform}-" + (
 
 class Check:
     def __init__(
-        self, check_id: str, argv: list[str], folder: str, name: str, rules: Rules
+        self, check_id: str, argv: list[str], folder: str, name: str, rules: Rules, shard: str = ""
     ) -> None:
         self.id = check_id
         self.argv = argv
         self.folder = folder
         self.name = name  # empty unless .click/config.toml defines this very command
         self.rules = rules
+        self.shard = shard  # as PARENT[id], if it is one
+        self.share: list[int] = []  # I and N, if it stands for that share of its shards alone
 
     @property
     def label(self) -> str:
-        return self.name or command_line(self.argv)
+        share = " (part {}/{})".format(*self.share) if self.share else ""
+        return self.shard or (self.name or command_line(self.argv)) + share

@@ -14,8 +14,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
-_VERIFY_FLAGS = ("--fresh", "--brief", "--json")
+_VERIFY_FLAGS = ("--fresh", "--brief", "--json", "--whole")
 _OUR_FAULT = 3
+_MOST_SHARES = 256
 
 
 def main() -> NoReturn:
@@ -66,31 +67,60 @@ def _shed_the_checks_settings() -> None:
 def _dispatch(words: list[str]) -> int:
     if words[:1] == ["hook"] and words[1:2] not in (["pre-push"], ["-h"], ["--help"]):
         return _hook(words[1:])
-    if words[:1] == ["verify"]:
-        end = words.index("--") if "--" in words else len(words)
-        own, command = words[1:end], words[end + 1 :]
-        tasks = [word for word in own if word.startswith("--task=")]
-        names = [word for word in own if word not in (*_VERIFY_FLAGS, *tasks)]
-        if any(name.lstrip().startswith("{") for name in names):
-            from clickgit.guarded.verification import verify_request
+    if words[:1] == ["verify"] and (status := _verify(words)) is not None:
+        return status
+    if words[:1] == ["run-shard"]:
+        from clickgit.shards.worker import run_job
 
-            return verify_request(words, names, "--fresh" in own, "--json" in own)
-        if not any(name.startswith("-") for name in names):
-            from clickgit.verify import Options, verify_command
-
-            fresh, brief, as_json = (flag in own for flag in _VERIFY_FLAGS)
-            options = Options(fresh, brief, as_json, "".join(tasks[:1]).partition("=")[2])
-            if end == len(words):
-                from clickgit.suite import verify_named
-
-                return verify_named(names, options)
-            if names or not command:
-                hint = "For example: git click verify -- pytest -q"
-                raise Refusal("Give either names of checks, or a command after `--`.", hint)
-            return verify_command(command, options)
+        return run_job(words[1])
     from clickgit.cli.app import run
 
     return run(words)
+
+
+def _verify(words: list[str]) -> int | None:
+    """None if it is not well formed, so that typer can say why."""
+    end = words.index("--") if "--" in words else len(words)
+    command, names, given = words[end + 1 :], [], {}
+    own = iter(words[1:end])
+    for word in own:
+        option, has_value, value = word.partition("=")
+        if option in ("--task", "--part"):
+            given[option] = value if has_value else next(own, "")
+        elif word in _VERIFY_FLAGS:
+            given[word] = "yes"
+        elif word.startswith("-"):
+            return None
+        else:
+            names.append(word)
+    fresh, brief, as_json, whole = (flag in given for flag in _VERIFY_FLAGS)
+    if any(name.lstrip().startswith("{") for name in names):
+        from clickgit.guarded.verification import verify_request
+
+        return verify_request(words, names, fresh, as_json)
+    from clickgit.verify import Options, verify_command
+
+    options = Options(fresh, brief, as_json, given.get("--task", ""))
+    options.whole, options.share = (
+        whole,
+        _share(given["--part"], whole) if "--part" in given else [],
+    )
+    if end == len(words):
+        from clickgit.suite import verify_named
+
+        return verify_named(names, options)
+    if names or not command:
+        hint = "For example: git click verify -- pytest -q"
+        raise Refusal("Give either names of checks, or a command after `--`.", hint)
+    return verify_command(command, options)
+
+
+def _share(text: str, whole: bool) -> list[int]:
+    numbers = [int(it) if it.isdecimal() and len(it) < 9 else 0 for it in text.split("/")]
+    if whole or len(numbers) != 2 or not 1 <= numbers[0] <= numbers[1] <= _MOST_SHARES:
+        hint = f"N may be {_MOST_SHARES} at most, and --whole does not go with it."
+        raise Refusal("Give --part as I/N, with I from 1 to N.", hint)
+    return numbers if numbers[1] > 1 else []
 
 
 def _hook(words: list[str]) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from clickgit.console import command_line, duration, some
+from clickgit.console import command_line, count, duration, some
 from clickgit.decision import POLICY, SAME_REVISION, Reuse
 from clickgit.snapshot import COMMAND, ENTRY, GIT, VARIABLE
 from clickgit_observers import inputs
@@ -35,6 +35,7 @@ REASONS = {
     "damaged": "the record of its pass is damaged",
     "output-unusable": "{detail} (--brief needs none)",
     "fresh": "a fresh run was asked for",
+    "sharded": "its pass was made of shards, and a whole one was asked for",
     "shadow": "shadow mode always runs, though this would have been reused",
     "unknown": "its evidence could not be judged: {detail}",
 }
@@ -75,6 +76,8 @@ def manner(change: Change) -> str:
         return "is no longer set" if change.kind == VARIABLE else "was removed"
     if change.kind == inputs.OUTPUT:
         return "is not as the run left it"
+    if change.kind == inputs.CODE and change.detail:
+        return f"changed in {change.detail}"
     if before[0] == now[0] == "link":
         return "points elsewhere"
     if (
@@ -111,6 +114,8 @@ def reason(verdict: Verdict, repository: Repository) -> str:
 def reuse_line(check: Check, verdict: Reuse, repository: Repository) -> str:
     baseline = verdict.baseline
     when = f"{duration(time.time() - baseline.time)} ago in {duration(baseline.seconds)}"
+    if shards := baseline.facts.get("shards"):
+        when += f", as {count(shards['count'], 'shard')}" * bool(shards["count"])
     return f"reused: {check.label} passed {when}; {reason(verdict, repository)}"
 
 

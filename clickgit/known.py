@@ -33,7 +33,11 @@ class KnownChecks:
         room = len(found) + MOST_UNNAMED
         for check_id in dict.fromkeys(event["check"] for event in reversed(self.events)):
             run = self.last_runs[check_id]
-            if not run["name"] and os.path.isdir(run["folder"]) and len(found) < room:
+            if (
+                not (run["name"] or run.get("shard"))
+                and os.path.isdir(run["folder"])
+                and len(found) < room
+            ):
                 check = workspace.check(run["argv"], run["folder"])
                 found.setdefault(check.id, check)
         return list(found.values())

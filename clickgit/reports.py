@@ -14,6 +14,7 @@ from clickgit.agent.task import latest_task
 from clickgit.guarded.ledger import COMPLETE
 from clickgit.guarded.report import contract_report
 from clickgit.known import KnownChecks
+from clickgit.shards.report import shard_reports
 from clickgit.store import requests
 from clickgit.verify import Assessment
 from clickgit.workspace import Workspace
@@ -35,6 +36,10 @@ def _checks(workspace: Workspace, words: list[str]) -> Iterator[tuple[Assessment
                 report["explanation"] = f"its last run was {last['remark']}"
         elif report["reason"] == "never-passed":
             state = "never run"
+        report["shards"] = shard_reports(assessment.now) if check.rules["plan"] else []
+        if not report["reusable"] and (states := Counter(it["state"] for it in report["shards"])):
+            tally = ", ".join(f"{number} {name}" for name, number in states.items())
+            report["explanation"] += f"; its shards: {tally}"
         place = "" if check.name or report["folder"] == "." else f" (in {report['folder']})"
         yield (
             assessment,

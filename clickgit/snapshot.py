@@ -93,10 +93,13 @@ class Snapshot:
             found = self._changes[part] = []
             for item, before in states.items():
                 if (now := self.state(item)) != before:
-                    found += _itemised(item, before, now)
+                    found += self._differences(baseline, item, before, now)
             if rest is None and not found:
                 self._keep_shortcut(part, states)
         return self._changes[part]
+
+    def _differences(self, baseline: Baseline, item: Input, before: str, now: str) -> list[Change]:
+        return _itemised(item, before, now)
 
     def _keep_shortcut(self, part: str, states: dict[Input, str]) -> None:
         vouched, rest = [], {}

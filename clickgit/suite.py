@@ -22,6 +22,8 @@ def verify_named(names: list[str], options: Options) -> int:
     checks = workspace.named_checks(names)
     mention_uncommitted(workspace)
     options.brief = True
+    if options.share:
+        checks = _share(workspace, checks, options.share, dealt=not names)
     if len(checks) == 1:
         outcome = verify(workspace, checks[0], options)
         results, status = [outcome.as_json(workspace)], outcome.status
@@ -31,6 +33,17 @@ def verify_named(names: list[str], options: Options) -> int:
     if options.as_json:
         emit_json({"checks": results})
     return status
+
+
+def _share(workspace: Workspace, checks: list[Check], share: list[int], dealt: bool) -> list[Check]:
+    """Of every named check, those that are not split are dealt out among the shares."""
+    unsplit = [check for check in checks if not check.rules["plan"]]
+    own = unsplit[share[0] - 1 :: share[1]] if dealt else unsplit
+    return [
+        it if it in own else workspace.share_of(it, share)
+        for it in checks
+        if it in own or it.rules["plan"]
+    ]
 
 
 def verify_all(workspace: Workspace, checks: list[Check], options: Options) -> list[Result]:
@@ -46,7 +59,7 @@ def verify_all(workspace: Workspace, checks: list[Check], options: Options) -> l
             break
         from clickgit.cli.progress import run_with_progress
 
-        results |= run_with_progress(workspace, stale, options.fresh)
+        results |= run_with_progress(workspace, stale, options)
         unrun = [check for check in unrun if check not in stale]
     anything_ran = bool(results)
     for check in unrun:

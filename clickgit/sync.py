@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from clickgit.console import say
 from clickgit.errors import GitError
@@ -13,6 +13,8 @@ from clickgit.receipts.coverage import Judge
 from clickgit.receipts.model import VERSION, parse_record
 from clickgit.receipts.notes import LARGEST_LINE, RECEIPTS, unexpired
 from clickgit.remote import Remote
+from clickgit.shards import notes as maps
+from clickgit.shards.notes import MAPS
 from clickgit.store.evidence import MANIFESTS, NOTES
 from clickgit.store.manifest import parse_line
 from clickgit.store.notes import BaselineNotes, read_entries
@@ -40,8 +42,11 @@ class Sync:
             self._exchange(self._notes.objects, (RECEIPTS,), merge)
         finally:
             self._judge.save()
+        workspace = self._judge.workspace
+        if self._judge.repository.resolve(MAPS) or not workspace or workspace.policy["plans"]:
+            self._exchange(self._notes.objects, (MAPS,), lambda it: self._merge_maps(it, send))
         # Baselines are sealed with a key, so they are of use only to those who share it.
-        if os.environ.get("CLICK_KEY") and (workspace := self._judge.workspace):
+        if os.environ.get("CLICK_KEY") and workspace:
             baselines = workspace.evidence.notes()
             self._exchange(
                 baselines.objects,
@@ -106,6 +111,24 @@ class Sync:
             if merged - old or (merged != old and len(unexpired(old)) < len(old)):
                 self.sent |= merged - old
                 theirs.put_lines(commit, merged)
+
+    def _merge_maps(self, theirs: Shelf, send: bool) -> None:
+        def copy(source: Shelf, target: Shelf, commits: Iterable[str], moved: set[bytes]) -> None:
+            for commit in commits:
+                old = maps.lines_on(target, commit)
+                if new := (merged := maps.unexpired(old | maps.lines_on(source, commit))) - old:
+                    moved |= new
+                    target.put_lines(commit, merged)
+
+        def take(ours: Shelf) -> None:
+            copy(theirs, ours, theirs.names(unlike=ours), self.received)
+
+        repository, objects = self._judge.repository, self._notes.objects
+        with self._judge.state.lock("maps"):
+            update_shelves(repository, objects, (MAPS,), take)
+        if send:
+            (ours,) = read_shelves(repository, objects, MAPS)
+            copy(ours, theirs, self._remote.has(ours.names(unlike=theirs)), self.sent)
 
     def _merge_baselines(self, notes: BaselineNotes, theirs: tuple[Shelf, ...], send: bool) -> None:
         def copy(source: tuple[Shelf, ...], target: tuple[Shelf, ...], outward: bool) -> None:

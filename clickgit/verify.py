@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from clickgit.check import Check
     from clickgit.decision import Verdict
     from clickgit.run.attempt import Attempt
+    from clickgit.store.state import Lock
 
 
 class Options:
@@ -27,6 +28,9 @@ class Options:
         self, fresh: bool = False, brief: bool = False, as_json: bool = False, session: str = ""
     ) -> None:
         self.session = session
+        self.whole = False  # run it unsplit, whatever its shard map says
+        self.judges_shards = False  # even if the suite as a whole has a pass that applies
+        self.share: list[int] = []  # I and N: run only that share of its shards
         self.fresh = fresh
         self.brief = brief
         self.as_json = as_json
@@ -72,7 +76,8 @@ class Outcome:
     def as_json(self, workspace: Workspace) -> dict[str, Any]:
         attempt = self.attempt
         return explain.as_json(self.check, self.verdict, workspace.repository) | {
-            "ran": attempt is not None,
+            "ran": bool(attempt and attempt.ran),
+            "shards": attempt.shards if attempt else [],
             "exit_status": shell_status(self.status),
             "run": attempt
             and {
@@ -110,11 +115,11 @@ def mention_uncommitted(workspace: Workspace) -> None:
 
 
 def verify(workspace: Workspace, check: Check, options: Options) -> Outcome:
+    if options.share and check.rules["plan"]:
+        check = workspace.share_of(check, options.share)
     assessment = Assessment(workspace, check)
     verdict = usable(assessment, options)
     if isinstance(verdict, Rerun):
-        from clickgit.run.attempt import Attempt
-
         waiting = f"waiting for another run of {check.label}"
         with workspace.state.lock(check.id, lambda: say(waiting)) as turn:
             # Another caller may have finished this very run since we looked.
@@ -122,16 +127,28 @@ def verify(workspace: Workspace, check: Check, options: Options) -> Outcome:
                 assessment = Assessment(workspace, check)
                 verdict = usable(assessment, options)
             if isinstance(verdict, Rerun):
-                attempt = Attempt(assessment.now, options, turn)
-                reason = explain.reason(verdict, workspace.repository)
-                say(f"running {check.label}: {reason}")
-                attempt.run(assessment, reason)
-                requests.note(workspace, check, attempt.id, attempt.execution)
+                attempt = _attempt(assessment, options, turn)
+                attempt.run(assessment, explain.reason(verdict, workspace.repository))
+                requests.note(
+                    workspace, check, attempt.id, attempt.execution if attempt.ran else None
+                )
                 if attempt.remark:
                     say(attempt.remark)
                 return Outcome(check, verdict, attempt)
     reuse(workspace, check, verdict, options)
     return Outcome(check, verdict)
+
+
+def _attempt(assessment: Assessment, options: Options, turn: Lock) -> Attempt:
+    if assessment.check.rules["plan"]:
+        from clickgit.shards.attempt import ShardedAttempt
+
+        return ShardedAttempt(assessment.now, options, turn)
+    from clickgit.run.attempt import Attempt
+
+    if problem := assessment.now.workspace.policy["plans_problem"]:
+        say(f"no suite is split: {problem}")
+    return Attempt(assessment.now, options, turn)
 
 
 def usable(assessment: Assessment, options: Options) -> Verdict:
@@ -143,7 +160,24 @@ def usable(assessment: Assessment, options: Options) -> Verdict:
         return Rerun("fresh", verdict.baseline)
     if workspace.mode == "shadow":
         return Rerun("shadow", verdict.baseline)
-    if options.brief:
+    if options.judges_shards:
+        return Rerun("fresh", verdict.baseline)
+    is_sharded = "shards" in verdict.baseline.facts
+    if options.whole and is_sharded:
+        whole = (it for it in assessment.applying() if "shards" not in it.facts)
+        verdicts = (judge_one(it, assessment.baselines, assessment.now) for it in whole)
+        return _with_output(assessment, next(verdicts, Rerun("sharded")), options)
+    # No one run printed what a sharded suite would.
+    return (
+        verdict
+        if is_sharded and not verdict.baseline.facts["output"]
+        else _with_output(assessment, verdict, options)
+    )
+
+
+def _with_output(assessment: Assessment, verdict: Verdict, options: Options) -> Verdict:
+    workspace = assessment.now.workspace
+    if options.brief or isinstance(verdict, Rerun):
         return verdict
 
     def obstacle(baseline: Baseline) -> str:

@@ -89,6 +89,19 @@ class Workspace:
         check_id = self.key.digest("check", PLATFORM, self.repository.root, folder, name, *argv)
         return Check(check_id, argv, folder, name, rules_for(policy, name, argv, group))
 
+    def share_of(self, check: Check, share: list[int]) -> Check:
+        if not share or check.share:
+            return check
+        own = Check(
+            self.key.digest("share", check.id, str(share)),
+            check.argv,
+            check.folder,
+            check.name,
+            check.rules,
+        )
+        own.share = share
+        return own
+
     def named_checks(self, names: list[str]) -> list[Check]:
         """The checks with these names, or every named check if none is given."""
         defined = self.policy["checks"]

@@ -55,6 +55,10 @@ def verify(
     selection: Selection = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Run even if a pass applies.")] = False,
     brief: Annotated[bool, typer.Option("--brief", help="On reuse, do not replay output.")] = False,
+    whole: Annotated[bool, typer.Option("--whole", help="Do not split it into shards.")] = False,
+    part: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Run one of N cost-balanced shares of it.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Reuse a pass that still applies, or run the check.
@@ -245,6 +249,42 @@ def verify_receipts(
     from clickgit.cli.receipts import verify_file_command
 
     raise typer.Exit(verify_file_command(file, base, as_json))
+
+
+sharding = typer.Typer(
+    help="Split a suite into shards.", no_args_is_help=True, rich_markup_mode=None
+)
+app.add_typer(sharding, name="sharding")
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show a proposal, and do not write it.")]
+
+
+@sharding.command("init")
+def init_shards(
+    selection: Selection = None,
+    force: Annotated[bool, typer.Option("--force", help="Split even a short suite.")] = False,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a suite, check that its parts pass alone, and propose a map for you to commit."""
+    from clickgit.cli.sharding import init_command
+
+    init_command(selection or [], force, dry_run, as_json)
+
+
+@sharding.command("status")
+def shard_status(as_json: AsJson = False) -> None:
+    """Say where each split suite stands, and what to do next. Runs none."""
+    from clickgit.cli.sharding import status_command
+
+    status_command(as_json)
+
+
+@sharding.command("refresh")
+def refresh_shards(dry_run: DryRun = False, as_json: AsJson = False) -> None:
+    """Take the shards' baselines, and propose a new map if the tests have changed."""
+    from clickgit.cli.sharding import refresh_command
+
+    raise typer.Exit(refresh_command(dry_run, as_json))
 
 
 class Target(StrEnum):

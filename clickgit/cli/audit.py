@@ -19,7 +19,9 @@ def audit_command(words: list[str], as_json: bool) -> int:
         before = Assessment(workspace, check)
         result, detail = "skipped", "it would run anyway"
         if isinstance(before.verdict, Reuse):
-            outcome = verify(workspace, check, Options(fresh=True, as_json=as_json))
+            options = Options(fresh=True, as_json=as_json)
+            options.whole = True
+            outcome = verify(workspace, check, options)
             if outcome.attempt and outcome.attempt.execution.interrupted:
                 exit_as(outcome.status or 130)
             origin = f"would have been reused from {before.verdict.baseline.commit[:7]}"

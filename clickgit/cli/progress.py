@@ -10,11 +10,12 @@ from clickgit.check import Check
 from clickgit.cli.display import console, show_table
 from clickgit.console import duration, say
 from clickgit.run.workers import run_workers
+from clickgit.verify import Options
 from clickgit.workspace import Workspace
 
 
 def run_with_progress(
-    workspace: Workspace, checks: list[Check], fresh: bool
+    workspace: Workspace, checks: list[Check], options: Options
 ) -> dict[str, dict[str, Any]]:
     """Run the checks. A failure's whole output is shown as soon as it is known."""
     out = console(stderr=True)
@@ -22,7 +23,9 @@ def run_with_progress(
     progress = Progress(*columns, console=out, transient=True, disable=not out.is_terminal)
     tasks: dict[str, TaskID] = {}
     results = {}
-    for running, done in run_workers(workspace, checks, fresh):
+    words = ["verify", "--json", *["--fresh"] * options.fresh, *["--whole"] * options.whole]
+    words += ["--part={}/{}".format(*options.share)] if options.share else []
+    for running, done in run_workers(workspace, checks, lambda check: [*words, check.name]):
         if done is None:
             name = running[-1].check.name
             tasks[name] = progress.add_task(name)

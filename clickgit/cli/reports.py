@@ -48,6 +48,8 @@ def show_why(words: list[str], as_json: bool) -> None:
     for report in _rows(why_report(_workspace(), words), as_json):
         lines = [f"  {change['input']} {change['change']}" for change in report["changes"]]
         lines += [f"  {path} changed, which policy calls safe" for path in report["safe_changes"]]
+        unsettled = (shard for shard in report["shards"] if shard["state"] != "current")
+        lines += [f"  [{it['shard']}] {it['state']}: {it['explanation']}" for it in unsettled]
         since = (
             f"since its pass on {report['baseline']['commit'][:7]}:" if report["baseline"] else ""
         )

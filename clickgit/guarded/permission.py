@@ -12,6 +12,7 @@ from clickgit.guarded.ledger import APPROVED, BROWSER, CAPABILITIES, LIFECYCLE, 
 from clickgit.repository import checkout_of
 from clickgit_hooks import events
 from clickgit_observers.files import is_under
+from clickgit_policy.compiled import SHARDS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
 
 _REPORTS = ("status", "why", "log", "doctor", "contract", "receipt", "dashboard", "facts")
 _USERS_OWN = ("default", "observer", "install", "uninstall", "hook", "approve")
+_OWN_APPROVAL = (
+    f"A shard map needs its own approval: a contract whose boundary.paths names {SHARDS}. "
+    "With --dry-run you can show the user the proposal."
+)
 _UNCLEAR = (
     "Guarded mode cannot tell what this line does. Use plain commands, without $, subshells, "
     "loops, here-documents, variables in front or redirection to a file. Quote JSON with '...'."
@@ -126,6 +131,9 @@ class Permission:
             return ""
         if verb in ("sharding", "service") and rest[:1] in (["status"], ["stop"]):
             return ""
+        if verb == "sharding" and self._contract and "--dry-run" not in rest:
+            is_its_own = SHARDS in self._contract["document"]["boundary"].get("paths", ())
+            return self._locked() or _OWN_APPROVAL * (not is_its_own)
         if verb == "verify" and "--" not in rest and not vocabulary.json_request(own):
             return words.REVIEWING * self._ledger["reviewing"]
         if verb == "verify" and "--" in rest:

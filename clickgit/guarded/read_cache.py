@@ -17,7 +17,8 @@ from clickgit.decision import Reuse, judge
 from clickgit.repository import Repository
 from clickgit.run.capture import Capture
 from clickgit.run.execution import execute, find_executable
-from clickgit.run.recording import NotKept, Recording
+from clickgit.run.observed import NotKept
+from clickgit.run.recording import Recording
 from clickgit.snapshot import Snapshot
 from clickgit.store.evidence import Evidence
 from clickgit.store.state import State, discard

@@ -73,7 +73,9 @@ class _Runner:
             del workspace.env[variable]
         for fresh in (False, True):
             try:
-                outcome = verify(workspace, check, Options(fresh, True, self._as_json))
+                options = Options(fresh, True, self._as_json)
+                options.whole = not self._commit.policy["receipts"]["allow_sharded"]
+                outcome = verify(workspace, check, options)
             except Refusal as refusal:
                 return _unmended(name, str(refusal))
             attempt = outcome.attempt
@@ -82,8 +84,8 @@ class _Runner:
             if outcome.status:
                 return _unmended(name, f"it failed with exit status {outcome.status}")
             found = self._judge.finding(self._commit, name, workspace)
-            found.ran = attempt is not None
-            if found.covered or attempt:
+            found.ran = bool(attempt and attempt.ran)
+            if found.covered or (found.ran and (fresh or not (attempt and attempt.shards))):
                 break
         # In CI the run itself is the gate. Elsewhere it is one only where no receipt can exist.
         if not found.covered and is_exact and (self._judge.ci or (attempt and not attempt.kept)):

@@ -12,7 +12,7 @@ from clickgit.committed import policy_at
 from clickgit.console import say
 from clickgit.errors import Refusal, describe
 from clickgit.receipts.commit import Commit, definition_digest
-from clickgit.receipts.finding import Finding
+from clickgit.receipts.finding import Finding, Shares
 from clickgit.receipts.model import PAYLOAD_TYPE, VERSION, AnyRecord, Receipt, parse_record
 from clickgit.receipts.notes import ReceiptNotes
 from clickgit.receipts.protection import Protection
@@ -26,7 +26,7 @@ from clickgit_policy.demands import unmet_demand
 
 MOST_COMMITS = 1_000
 # Each may need a signature verified, and a remote decides how many there are.
-_MOST_CANDIDATES = 32
+_MOST_CANDIDATES, _MOST_SHARES = 32, 1_024
 
 
 def in_ci() -> bool:
@@ -113,19 +113,21 @@ class Judge:
     def finding(self, commit: Commit, name: str, holder: Workspace | None = None) -> Finding:
         """`holder` is the work tree whose baselines may speak, if not the caller's own."""
         best = Finding(name, "")
+        shares = Shares()
         for receipt in self._stored(commit, name):
-            found = self._weigh(commit, receipt, first_hand=False)
+            found = shares.add(self._weigh(commit, receipt, first_hand=False))
             if found.covered:
                 best = found
                 break
-            best.why = best.why or found.why
+            best.why = shares.lack() or best.why or found.why
         holder = holder or self.workspace
         improvable = best.receipt is None or best.receipt.tree != commit.tree
         if holder and (improvable or (best.assurance == UNSIGNED and self.signer.is_wanted)):
             own = self._issue(holder, commit, name)
             best = own if own.covered or (own.why and not best.covered) else best
-        if best.receipt and best.receipt.tree == commit.tree:
-            self._attach(commit, best.receipt)
+        for receipt in best.receipts:
+            if receipt.tree == commit.tree:
+                self._attach(commit, receipt)
         if best.covered and (commit.id, name) in self._failures:
             best.why += " (but its latest run here, at this commit, failed)"
         best.why = best.why or "no receipt covers this tree"
@@ -160,7 +162,8 @@ class Judge:
                 elif isinstance(receipt, Receipt) and receipt.check == name:
                     found[line] = receipt
         ranked = sorted(found.values(), key=lambda it: (it.signature is None, -it.lineage.ran_at))
-        return ranked[:_MOST_CANDIDATES]
+        shares = [it for it in ranked if it.shards and it.shards.share]
+        return [it for it in ranked if it not in shares][:_MOST_CANDIDATES] + shares[:_MOST_SHARES]
 
     def _weigh(self, commit: Commit, receipt: Receipt, first_hand: bool) -> Finding:
         name, demands = receipt.check, commit.policy["receipts"]

@@ -54,13 +54,13 @@ def as_bundle(
         commit=commit.id,
         tree=commit.tree,
         assurance={found.name: found.assurance for found in findings},
-        receipts=[found.receipt for found in findings if found.receipt],
+        receipts=[receipt for found in findings for receipt in found.receipts],
         completion=completion,
     ).model_dump()
 
 
 def as_envelope(commit: Commit, findings: list[Finding], signer: Signer) -> dict[str, Any]:
-    receipts = [found.receipt.model_dump() for found in findings if found.receipt]
+    receipts = [receipt.model_dump() for found in findings for receipt in found.receipts]
     configuration = {
         "name": CONFIG,
         "digest": {"gitBlob": commit.entries[CONFIG].oid},
@@ -118,6 +118,8 @@ def _verify_receipts(receipts: list[Receipt], tree: str, signers: Signers) -> li
     statements = [] if receipts else [Statement("the file", False, "it holds no receipt")]
     for receipt in receipts:
         subject = f"{receipt.check} on tree {receipt.tree[:12]}"
+        if receipt.shards and receipt.shards.share:
+            subject = f"part {'/'.join(map(str, receipt.shards.share))} of {subject}"
         assurance = assess(receipt.signature, PAYLOAD_TYPE, receipt.payload, signers)
         if not receipt.is_intact:
             statements.append(Statement(subject, False, _EDITED))
@@ -141,7 +143,7 @@ def _verify_envelope(envelope: dict[str, Any], signers: Signers) -> list[Stateme
     embedded = predicate["configuration"][0]["annotations"]["receipts"]
     receipts = [Receipt.model_validate(each) for each in embedded]
     subject = f"the statement about {digests['gitCommit'][:12]}"
-    if predicate["passedTests"] != [receipt.check for receipt in receipts]:
+    if predicate["passedTests"] != list(dict.fromkeys(receipt.check for receipt in receipts)):
         return [Statement(subject, False, "it names other checks than its receipts do")]
     texts: list[str | None] = [_decoded(each["sig"]).decode() for each in envelope["signatures"]]
     assurances = [assess(text, _IN_TOTO, payload, signers) for text in texts or [None]]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from clickgit.console import some
 from clickgit.receipts.model import Receipt
 
 
@@ -14,6 +15,7 @@ class Finding:
         self.name = name
         self.why = why
         self.receipt = receipt
+        self.receipts = [receipt] if receipt else []  # one for each share, if it ran in shares
         self.assurance = assurance
         self.covered = receipt is not None
         self.ran = False
@@ -29,3 +31,32 @@ class Finding:
             "mend": None if self.covered else self.mend,
             "receipt": self.receipt and self.receipt.model_dump(),
         }
+
+
+class Shares:
+    """A receipt for one share of a suite counts only with those for all its others."""
+
+    def __init__(self) -> None:
+        self._found: dict[tuple[str, str, str, int], dict[int, Finding]] = {}
+
+    def add(self, found: Finding) -> Finding:
+        receipt = found.receipt
+        if not (receipt and receipt.shards and receipt.shards.share):
+            return found
+        number, total = (*receipt.shards.share, 0)[:2]
+        kin = receipt.shards.plan, receipt.shards.inventory, receipt.platform, total
+        siblings = self._found.setdefault(kin, {})
+        siblings.setdefault(number, found)
+        if not 1 < total == len(siblings) or siblings.keys() != set(range(1, total + 1)):
+            return Finding(found.name, self.lack())
+        found.receipts = [it for each in siblings.values() for it in each.receipts]
+        found.why += f", in {total} parts"
+        found.assurance = "; ".join(sorted({each.assurance for each in siblings.values()}))
+        return found
+
+    def lack(self) -> str:
+        if not self._found:
+            return ""
+        kin, siblings = max(self._found.items(), key=lambda pair: len(pair[1]))
+        missing = [f"{n}/{kin[3]}" for n in range(1, min(kin[3], 999) + 1) if n not in siblings]
+        return f"no receipt covers part {some(missing)}"

@@ -14,7 +14,7 @@ from clickgit.committed import policy_at
 from clickgit.console import some
 from clickgit.decision import input_changes, unignored, variable_changes
 from clickgit.receipts.commit import Commit, definition_digest
-from clickgit.receipts.model import Executable, Lineage, Receipt
+from clickgit.receipts.model import Executable, Lineage, Receipt, Shards
 from clickgit.receipts.notes import ReceiptNotes
 from clickgit.receipts.provenance import ANOTHER_CHECKOUT, foreign_code
 from clickgit.receipts.reach import Reach
@@ -39,9 +39,11 @@ class Unqualified(Exception):
 
 
 class Issuer:
-    def __init__(self, workspace: Workspace, commit: Commit, name: str) -> None:
+    def __init__(
+        self, workspace: Workspace, commit: Commit, name: str, share: list[int] | None = None
+    ) -> None:
         self._workspace, self._commit, self._repository = workspace, commit, workspace.repository
-        self._check = workspace.defined_check(commit.policy, name)
+        self._check = workspace.share_of(workspace.defined_check(commit.policy, name), share or [])
         self._now = Snapshot(workspace, self._check)
         self.objection = ""  # to the newest baseline, if none qualifies
 
@@ -91,6 +93,11 @@ class Issuer:
         vetoed = outside and not _allows_connections(self._now)
         carries_over = not vetoed and not any(map(safety_test(rules), reach.read))
         key, same = self._workspace.key, all(after == MISSING for _, after in differing.values())
+        shards = (
+            Shards(**facts["shards"])
+            if facts.get("shards", {}).get("count") or self._check.share
+            else None
+        )
         return Receipt(
             v=1,
             kind="receipt",
@@ -106,7 +113,7 @@ class Issuer:
             ),
             environment=key.digest_bytes("environment", canonical(facts["variables"])),
             lineage=Lineage(
-                mode="executed" if same else "reused",
+                mode="executed" if same and not (shards and shards.reused) else "reused",
                 authority=authority,
                 baseline=baseline.id,
                 ran_at=int(baseline.time),
@@ -118,6 +125,7 @@ class Issuer:
                 warm=facts["warm"],
                 ignored_inputs=len(ignored),
             ),
+            shards=shards,
         ).with_digest()
 
     def _differences(self, baseline: Baseline) -> dict[str, list[str]]:
@@ -231,6 +239,12 @@ def issue_for_head(workspace: Workspace, check: Check) -> None:
     policy = policy_at(repository, state, workspace.commit)
     if check.name in policy["checks"] and repository.is_writable():
         tree = repository.git_text("rev-parse", workspace.commit + "^{tree}")
-        issuer = Issuer(workspace, Commit(repository, workspace.commit, tree, policy), check.name)
+        issuer = Issuer(
+            workspace, Commit(repository, workspace.commit, tree, policy), check.name, check.share
+        )
         if receipt := next(issuer.receipts(most=1), None):
+            if check.share:  # no later `check` in this clone would come to sign it
+                from clickgit.receipts.coverage import Judge
+
+                receipt = Judge(repository).signed(receipt)
             ReceiptNotes(repository, state).add({workspace.commit: {receipt.line}})

@@ -39,8 +39,10 @@ class Executable(Part):
 
 class Shards(Part):
     plan: Hex
+    inventory: Hex  # digest of the test files and how they were shared out
     count: int
-    parts: list[Word]
+    reused: int  # of those, how many had passed in an earlier run
+    share: list[int]  # I and N, if it speaks for that share alone
 
 
 class Contract(Part):

@@ -46,7 +46,13 @@ def unexpired(lines: Iterable[bytes]) -> set[bytes]:
             continue
         if is_receipt:
             sort = str([entry.get(name) for name in ("v", "check", "definition", "platform")])
-            sort += str(entry.get("signature") is None)
+            shards = entry.get("shards")
+            sort += str(
+                [
+                    entry.get("signature") is None,
+                    (isinstance(shards, dict) and shards.get("share")) or None,
+                ]
+            )
             if baseline_of(entry) in revoked or alike[sort] >= KEPT_ALIKE:
                 continue
             alike[sort] += 1

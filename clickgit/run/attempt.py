@@ -9,11 +9,14 @@ from clickgit.decision import Reuse, is_disproved
 from clickgit.errors import describe
 from clickgit.run.capture import Capture
 from clickgit.run.execution import Execution, execute, find_executable
-from clickgit.run.recording import NotKept, Recording
+from clickgit.run.observed import NotKept
+from clickgit.run.recording import Recording
 from clickgit_observers.launch import OBSERVERS, Launch
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from clickgit.baseline import Baseline
     from clickgit.snapshot import Snapshot
     from clickgit.store.state import Lock
@@ -38,47 +41,69 @@ class Attempt:
         self._applied: list[Baseline] = []
         self.kept = False
         self.revoked = False
+        self.ran = True  # a sharded attempt may find that nothing has to
+        self.shards: list[dict[str, Any]] = []
         self.remark = ""  # what the user should know about the evidence
 
     def run(self, assessment: Assessment, reason: str) -> None:
-        state, baselines, recording = self._workspace.state, assessment.baselines, None
-        try:
-            self._applied = (
-                [assessment.verdict.baseline] if isinstance(assessment.verdict, Reuse) else []
-            )
-            if self._check.rules["reuse"] or self._check.name:
-                recording = Recording(self._now, self.executable)
-        except Exception as error:  # a fault of ours must never keep the check from running
-            self.remark = f"nothing is kept: {describe(error)}"
-        shunned = state.recall(f"shunned/{self._check.id}") or {}
-        observers = tuple(name for name in OBSERVERS if name not in shunned)
-        self._execute(observers if self._workspace.mode != "off" else ())
+        if self._options.streams[1] == 2:
+            say(f"running {self._check.label}: {reason}")
+        recording = self._prepare(assessment)
+        shunned = self._shunned()
+        self.execute(self.observers())
         if shunned and not self.execution.report.observer:
             self.execution.report.refusal = next(iter(shunned.values()))
         try:
             self._confirm_failure(recording, shunned)
-            self._learn(recording, baselines)
-            self._journal(reason)
-            self._workspace.evidence.fold()
-            if self.kept and self._check.name:
-                from clickgit.receipts.issue import issue_for_head
-
-                issue_for_head(self._workspace, self._check)
-            from clickgit.store.upkeep import collect_if_due
-
-            collect_if_due(self._workspace)
+            self._learn(recording, assessment.baselines)
+            self._store(reason)
         except Exception as error:  # nor may one fail it
             self.remark = f"the evidence could not be stored: {describe(error)}"
 
-    def _execute(self, observers: tuple[str, ...]) -> None:
+    def _prepare(self, assessment: Assessment) -> Recording | None:
+        verdict = assessment.verdict
+        self._applied = [verdict.baseline] if isinstance(verdict, Reuse) else []
+        try:
+            if self._check.rules["reuse"] or self._check.name:
+                return Recording(self._now, self.executable)
+        except Exception as error:  # a fault of ours must never keep the check from running
+            self.remark = f"nothing is kept: {describe(error)}"
+        return None
+
+    def _shunned(self) -> dict[str, str]:
+        return self._workspace.state.recall(f"shunned/{self._check.id}") or {}
+
+    def observers(self) -> tuple[str, ...]:
+        shunned = self._shunned()
+        return tuple(it for it in OBSERVERS if it not in shunned) * (self._workspace.mode != "off")
+
+    def _store(self, reason: str) -> None:
+        if self.ran:
+            self._journal(reason)
+        self._workspace.evidence.fold()
+        if self.kept and self._check.name:
+            from clickgit.receipts.issue import issue_for_head
+
+            issue_for_head(self._workspace, self._check)
+        from clickgit.store.upkeep import collect_if_due
+
+        collect_if_due(self._workspace)
+
+    def execute(
+        self,
+        observers: tuple[str, ...],
+        more_env: dict[str, str] | None = None,
+        more_modules: tuple[str, ...] = (),
+    ) -> None:
         now, options = self._now, self._options
         try:
             copy = self._workspace.state.create(f"output/{self.id}")
         except OSError:
             copy = None
         stdin = 0 if self._workspace.gives_stdin(now.check) else os.open(os.devnull, os.O_RDONLY)
+        env = now.env | (more_env or {})
         launch = Launch(
-            self.executable, now.check.argv, now.check.folder, now.env, (stdin, 1, 2), observers
+            self.executable, now.check.argv, now.check.folder, env, (stdin, 1, 2), observers
         )
         capture = Capture(copy, options.streams, keep_apart=options.as_json)
         self.execution = execute(
@@ -86,7 +111,9 @@ class Attempt:
             capture,
             now.content,
             now.check.rules["timeout"],
-            lambda: _load_recorder(bool(now.check.name)),
+            lambda: _load_recorder(
+                *more_modules, *["clickgit.receipts.issue"] * bool(now.check.name)
+            ),
             self._turn.release,
         )
         if stdin:
@@ -103,7 +130,7 @@ class Attempt:
             self.remark = f"it was observed, and {hazard}; CLICK_OBSERVER=off runs it unobserved"
             return
         say(f"it failed while observed, and {hazard}; running it again unobserved")
-        self._execute(())
+        self.execute(())
         self.execution.report.refusal = f"it failed only while observed, and {hazard}"
         if not self.execution.status:
             # Signals disturb notification alone; the other hazards hold for any observer.
@@ -151,6 +178,8 @@ class Attempt:
         self._now.contents.save()
 
     def _journal(self, reason: str) -> None:
+        from collections import Counter
+
         from clickgit.store import journal
 
         check, execution = self._check, self.execution
@@ -173,14 +202,16 @@ class Attempt:
                 "truncated": bool(execution.output and not execution.output["whole"]),
                 "kept": self.kept,
                 "remark": self.remark,
+                "shard": check.shard,
+                "shards": Counter(shard["state"] for shard in self.shards),
             },
         )
 
 
-def _load_recorder(named: bool) -> None:
+def _load_recorder(*more: str) -> None:
     """Import what recording needs while the check runs, so that nobody waits for it."""
     try:
-        for module in (*_RECORDER, *["clickgit.receipts.issue"] * named):
+        for module in (*_RECORDER, *more):
             __import__(module)
     except ImportError:
         return  # recording meets the same error, and reports it

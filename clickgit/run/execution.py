@@ -40,6 +40,10 @@ class Execution:
         return TIMED_OUT if self.timed_out else self.report.status
 
 
+def processors() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def find_executable(argv: list[str], env: dict[str, str], folder: str) -> str:
     name = argv[0]
     if not os.path.isdir(folder):

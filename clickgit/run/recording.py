@@ -9,27 +9,25 @@ from clickgit.baseline import Baseline, Damaged
 from clickgit.decision import unignored
 from clickgit.derived import UNKNOWN, stdin_state
 from clickgit.environment import selectors
-from clickgit.snapshot import COMMAND, DECLARED, GIT, Snapshot
+from clickgit.run.observed import (
+    EXAMINED_STDIN,
+    NotKept,
+    Observed,
+    describe_observation,
+    in_work_tree,
+)
+from clickgit.snapshot import COMMAND, DECLARED, Snapshot
+from clickgit.store.evidence import KEPT_PER_SHARD
 from clickgit_observers import ambient, inputs
-from clickgit_observers.files import CTIME, MTIME, SECOND, is_under, signature
+from clickgit_observers.files import CTIME, signature
 from clickgit_policy.compiled import is_literal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
     from clickgit.baseline import Facts
     from clickgit.run.execution import Execution
-    from clickgit_observers.classify import Observation
     from clickgit_observers.files import Signature
     from clickgit_observers.inputs import Input
-
-_STDIN = inputs.STDIN, "", "examined"
-_BACKDATED = SECOND // 10
-
-
-class NotKept(Exception):
-    """Why a pass earns no baseline."""
 
 
 class Recording:
@@ -66,51 +64,68 @@ class Recording:
 
     def keep(self, execution: Execution, run_id: str, earlier: list[Baseline]) -> list[str]:
         """Store the baseline, or raise NotKept. Returns what keeps its observation incomplete."""
-        now, report, rules = self._now, execution.report, self._now.check.rules
-        now.forget()
-        self._check_declared()
-        facts = self._first_facts(execution)
-        states = self._observed_states(execution, facts) if report.trace else self._bare_states()
-        states |= self._declared
+        facts, trace = self.first_facts(execution), execution.report.trace
+        declared = self.declared_states()
+        if trace:
+            observed = Observed(self._now, trace)
+            describe_observation(facts, [observed.facts])
+        states = observed.states if trace else self._bare_states()
+        return self.keep_states(facts, states | declared, run_id, execution.seconds, earlier)
+
+    def keep_states(
+        self,
+        facts: Facts,
+        states: dict[Input, str],
+        run_id: str,
+        seconds: float,
+        earlier: list[Baseline],
+    ) -> list[str]:
+        now, rules = self._now, self._now.check.rules
         outside = unignored(facts["connections"], rules["ignore_services"])
         gaps = [*facts["gaps"], *(f"it connected to {name}" for name in outside)]
         self._add_tree(facts, states, complete=not gaps)
         if rules["safe_changes"]:
             facts["read_before"] = _read_before(earlier, states)
+        fields = {"id": run_id, "seconds": round(seconds, 3), "inputs": len(states)}
+        fields |= {"name": now.check.name, "complete": not gaps}
+        if now.workspace.contract:
+            fields["contract"] = now.workspace.contract
+        if now.check.rules["plan"] or now.check.shard:
+            fields["most"] = KEPT_PER_SHARD
+        parts = [facts, *self.near_and_far(states)]
+        now.workspace.evidence.add_pass(now.check.id, now.workspace.commit, fields, parts)
+        now.contents.save({item[1] for item in states} | set(self._signatures))
+        return gaps
 
+    def near_and_far(self, states: dict[Input, str]) -> tuple[dict[Input, str], dict[Input, str]]:
         near: dict[Input, str] = {}
         far: dict[Input, str] = {}
-        scratch = os.path.realpath(now.env.get("TMPDIR") or "/tmp")
+        scratch = os.path.realpath(self._now.env.get("TMPDIR") or "/tmp")
         for item, state in states.items():
             settled = item[1].startswith("/") and not item[1].startswith(self._repository.root)
             transient = state == "absent" and os.path.dirname(item[1]) == scratch
             (far if settled and not transient else near)[item] = state
-        fields = {"id": run_id, "seconds": round(execution.seconds, 3), "inputs": len(states)}
-        fields |= {"name": now.check.name, "complete": not gaps}
-        if now.workspace.contract:
-            fields["contract"] = now.workspace.contract
-        now.workspace.evidence.add_pass(
-            now.check.id, now.workspace.commit, fields, [facts, near, far]
-        )
-        now.contents.save({item[1] for item in states} | set(self._signatures))
-        return gaps
+        return near, far
 
     def can_repeat(self, execution: Execution) -> bool:
         """Whether a second run would meet what this one met. One that fixed files would not."""
+        assert execution.report.trace is not None
         try:
             self._now.forget()
-            self._observed_states(execution, self._first_facts(execution))
+            Observed(self._now, execution.report.trace)
         except NotKept:
             return False
         return True
 
-    def _first_facts(self, execution: Execution) -> Facts:
+    def first_facts(self, execution: Execution) -> Facts:
         """What is known of a run that nobody observed."""
         return {
             "variables": self._now.variables,
             "selectors": selectors(self._now.env, self._now.check.rules["env"]),
             "executable": self._now.content(self._executable),
-            "executed": self._in_work_tree([self._executable] if os.name == "posix" else []),
+            "executed": in_work_tree(
+                self._repository, [self._executable] if os.name == "posix" else []
+            ),
             "linked_checkout": "",
             "binds_path": True,
             "networked": True,
@@ -127,11 +142,9 @@ class Recording:
             "output": execution.output,
         }
 
-    def _in_work_tree(self, paths: Iterable[str]) -> list[str]:
-        repository = self._repository
-        return sorted(repository.relative(p) for p in paths if is_under(p, repository.root))
-
-    def _check_declared(self) -> None:
+    def declared_states(self) -> dict[Input, str]:
+        """Call once the run has ended. Raises NotKept unless they are as they were before it."""
+        self._now.forget()
         for item, before in self._declared.items():
             if before.startswith(UNKNOWN):
                 raise NotKept(before.split(" ", 2)[2])
@@ -140,83 +153,13 @@ class Recording:
         for path, seen in self._signatures.items():
             if signature(path) != seen:
                 raise NotKept(f"{self._repository.relative(path)} changed while it ran")
+        return self._declared
 
     def _bare_states(self) -> dict[Input, str]:
         if self._stdin == ambient.WAITING or stdin_state(self._now) != self._stdin:
             raise NotKept("it may have read from its standard input")
-        items = (inputs.READ, self._executable, ""), _STDIN
+        items = (inputs.READ, self._executable, ""), EXAMINED_STDIN
         return {item: self._now.state(item) for item in items}
-
-    def _observed_states(self, execution: Execution, facts: Facts) -> dict[Input, str]:
-        from clickgit.run.git_inputs import strip_housekeeping
-        from clickgit_observers.classify import Observation
-        from clickgit_observers.sandbox import strip_placeholders
-
-        now, repository, trace = self._now, self._repository, execution.report.trace
-        assert trace is not None
-        if trace.consumed_input:
-            raise NotKept("it read from its standard input or terminal")
-        strip_placeholders(trace, repository.root)
-        ref_paths = strip_housekeeping(trace, repository)
-        observation = Observation(trace, repository.root, now.check.folder, now.check.argv, now.env)
-        items = [*observation.inputs, *([(GIT, "refs", "")] if ref_paths else [])]
-        states = {item: now.state(item) for item in items}
-        self._distrust_mtimes(observation, states)
-        self._refuse_rewrites(
-            [p for p in observation.rewritten if trace.early.get(p) != now.content(p)]
-        )
-        if moved := observation.moved(states):
-            path = repository.relative(moved[0])
-            raise NotKept(
-                f"it changed its own input {path}" if moved[1] else f"{path} changed while it ran"
-            )
-        for item, state in list(states.items()):
-            if item[0] == inputs.OUTPUT and is_under(item[1], repository.common_dir):
-                if os.path.basename(item[1]) != "index":
-                    raise NotKept(f"it wrote {repository.relative(item[1])}")
-            elif item[0] == inputs.NAMES:
-                states[item] = observation.as_listed(item[1], item[2], state)
-            elif item[0] == inputs.PORT and state != "closed":
-                raise NotKept(f"port {item[1]} opened while it ran")
-            # A pipe that it had all along and left alone is no input.
-            elif item[1] in ref_paths or (item == _STDIN and state != ambient.EMPTY):
-                del states[item]
-        facts["binds_path"] = observation.needs_path_text
-        facts["executed"] = self._in_work_tree(trace.executed)
-        facts["networked"] = trace.networked
-        facts["gaps"] = sorted(observation.gaps)
-        facts["connections"] = sorted(observation.connections)
-        facts["warm"] = bool(observation.warm_caches or observation.built_from)
-        return states
-
-    def _distrust_mtimes(self, observation: Observation, states: dict[Input, str]) -> None:
-        """A tool that only stats a source trusts its mtime. Bind more where that may lie."""
-        now, root = self._now, self._repository.root + os.sep
-        doubted = False
-        for kind, path, _ in list(states):
-            if kind == inputs.READ:
-                now.contents.was_read(path)
-            elif kind == inputs.STAT and path.startswith(root):
-                trusted = observation.warm_caches or path in observation.built_from
-                if trusted and now.contents.is_disguised(path):
-                    name = self._repository.relative(path)
-                    raise NotKept(
-                        f"{name} changed but its modification time did not advance, "
-                        "so a tool's cache may have hidden that; touch the file"
-                    )
-                seen = observation.first_met(path)
-                if seen[CTIME] - seen[MTIME] > _BACKDATED and observation.may_predate(path):
-                    states[inputs.MTIME, path, ""] = str(seen[MTIME])
-                    doubted = True
-        for path in observation.warm_caches if doubted else ():
-            states[inputs.OUTPUT, path, ""] = now.content(path)
-
-    def _refuse_rewrites(self, paths: list[str]) -> None:
-        names = {self._repository.relative(path) for path in paths}
-        if names := {name for name in names if not name.startswith(".git/")}:
-            tracked = self._repository.git_text("ls-files", "-z", "--recurse-submodules")
-            if rewritten := names.intersection(tracked.split("\0")):
-                raise NotKept(f"it rewrote the tracked file {min(rewritten)}")
 
     def _add_tree(self, facts: Facts, states: dict[Input, str], complete: bool) -> None:
         """Keep the Git state, for policy, receipts and same-revision reuse."""

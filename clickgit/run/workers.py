@@ -1,35 +1,33 @@
-"""Running several named checks, each in a `git click` process of its own."""
+"""Running several named checks or shards, each in a `git click` process of its own."""
 
 from __future__ import annotations
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from clickgit.check import Check
-from clickgit.console import shell_status
-from clickgit.run.execution import exit_as
+from clickgit.console import shell_status, write_all
+from clickgit.run.execution import exit_as, processors
 from clickgit.workspace import Workspace
 
 _POLL_SECONDS = 0.01
 
 
 class Worker:
-    def __init__(self, workspace: Workspace, check: Check, fresh: bool) -> None:
+    def __init__(self, workspace: Workspace, check: Check, words: list[str]) -> None:
         self.check = check
         self.began = time.monotonic()
         self._report, self._output = (tempfile.TemporaryFile() for _ in range(2))  # noqa: SIM115
         env = {name: value for name, value in os.environ.items() if name != "LC_CTYPE"}
-        argv = [sys.executable, "-P", "-m", "clickgit", "verify", "--json", check.name]
         self.process = subprocess.Popen(
-            [*argv, *(["--fresh"] if fresh else [])],
+            [sys.executable, "-P", "-m", "clickgit", *words],
             env=env | workspace.env,
             stdin=subprocess.DEVNULL,
             stdout=self._report,
@@ -45,14 +43,14 @@ class Worker:
             return {"name": self.check.name, "ran": False, "exit_status": code, "run": None}
         return found
 
-    def copy_output(self) -> None:
+    def copy_output(self, stream: int = 2) -> None:
         self._output.seek(0)
-        shutil.copyfileobj(self._output, sys.__stderr__.buffer)  # type: ignore[union-attr]
-        sys.__stderr__.flush()  # type: ignore[union-attr]
+        while block := self._output.read(1 << 20):
+            write_all(stream, block)
 
 
 def run_workers(
-    workspace: Workspace, checks: list[Check], fresh: bool
+    workspace: Workspace, checks: list[Check], words_for: Callable[[Check], list[str]]
 ) -> Iterator[tuple[list[Worker], Worker | None]]:
     """Yield the running workers whenever one starts, and with it each that has finished."""
     waiting = sorted(checks, key=lambda check: not check.rules["parallel"])
@@ -69,7 +67,7 @@ def run_workers(
     handlers = {number: signal.signal(number, interrupt) for number in heeded}
     while waiting or running:
         if waiting and _has_room(waiting[0], running):
-            running.append(Worker(workspace, waiting.pop(0), fresh))
+            running.append(Worker(workspace, waiting[0], words_for(waiting.pop(0))))
             yield running, None
         elif done := next((w for w in running if w.process.poll() is not None), None):
             running.remove(done)
@@ -84,4 +82,4 @@ def run_workers(
 
 def _has_room(check: Check, running: list[Worker]) -> bool:
     together = all(each.rules["parallel"] for each in (check, *(w.check for w in running)))
-    return not running or (together and len(running) < max(os.cpu_count() or 1, 2))
+    return not running or (together and len(running) < max(processors(), 2))

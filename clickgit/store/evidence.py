@@ -15,6 +15,7 @@ from clickgit.store.state import discard, load
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
     from clickgit.repository import Repository
@@ -28,6 +29,7 @@ NOTES, MANIFESTS = "refs/notes/click/baselines", "refs/click/manifests"
 VERSION = 1
 PASS, REVOCATION = "pass", "revocation"
 KEPT_PER_CHECK = 16
+KEPT_PER_SHARD = 4  # a pass may ask for fewer, in its field `most`
 
 
 class Evidence:
@@ -48,12 +50,22 @@ class Evidence:
 
     def entries(self, check_id: str) -> list[Entry]:
         """A check's entries, newest first."""
+        return self.reader(check_id)(check_id)
+
+    def reader(self, prefix: str = "") -> Callable[[str], list[Entry]]:
+        """`entries` as of now, for many checks at the price of one."""
         # The outbox comes first: an entry leaves it only once the refs have it.
-        found = [letter["entry"] for letter in self._outbox(check_id).values()]
-        if packed := self._catalog().get(check_id):
-            found += marshal.loads(packed)
-        unique = {entry["id"]: entry for entry in found}
-        return sorted(unique.values(), key=lambda entry: -entry["time"])
+        posted: dict[str, list[Entry]] = {}
+        for letter in self._outbox(prefix).values():
+            posted.setdefault(letter["entry"]["check"], []).append(letter["entry"])
+        catalog = self._catalog()
+
+        def entries(check_id: str) -> list[Entry]:
+            stored = marshal.loads(catalog[check_id]) if check_id in catalog else []
+            unique = {entry["id"]: entry for entry in (*posted.get(check_id, ()), *stored)}
+            return sorted(unique.values(), key=lambda entry: -entry["time"])
+
+        return entries
 
     def baselines(self, entries: list[Entry]) -> list[Baseline]:
         revoked = {entry["revokes"] for entry in entries if entry["kind"] == REVOCATION}
@@ -84,7 +96,7 @@ class Evidence:
             if part is None:
                 from clickgit.store.manifest import decode
 
-                letters = self._outbox(entry["check"]).values()
+                letters = self._outbox().values()
                 hidden = next((got for each in letters if (got := each["parts"].get(name))), None)
                 part = decode(self.key, name, hidden or self.notes().part(entry["commit"], name))
                 if part is not None:
@@ -93,14 +105,22 @@ class Evidence:
         return self._parts[name]
 
     def add_pass(self, check_id: str, commit: str, fields: Entry, parts: list[Any]) -> None:
+        self.add_passes(commit, [(check_id, fields, parts)])
+
+    def add_passes(self, commit: str, passes: list[tuple[str, Entry, list[Any]]]) -> None:
+        """A part that several of them share is encoded and posted once, with the first."""
         from clickgit.store.manifest import encode
 
-        hidden = {}
-        for part in parts:
-            name, hidden[name] = encode(self.key, part)
-            if self.state.recall(f"parts/{name}") is None:
-                self.state.remember(f"parts/{name}", part)
-        self._post(PASS, check_id, commit, fields | {"parts": list(hidden)}, hidden)
+        names: dict[int, str] = {}
+        for check_id, fields, parts in passes:
+            hidden = {}
+            for part in (it for it in parts if id(it) not in names):
+                name, hidden[name] = encode(self.key, part)
+                names[id(part)], self._parts[name] = name, part
+                if not self.state.find(f"index/parts/{name}"):
+                    self.state.remember(f"parts/{name}", part)
+            listed = list(dict.fromkeys(names[id(part)] for part in parts))
+            self._post(PASS, check_id, commit, fields | {"parts": listed}, hidden)
 
     def revoke(self, baseline: Baseline) -> None:
         self._post(
@@ -141,7 +161,7 @@ class Evidence:
             entry = letter["entry"]
             if entry["kind"] == PASS:
                 kept[entry["check"]] = kept.get(entry["check"], 0) + 1
-                if kept[entry["check"]] > KEPT_PER_CHECK:
+                if kept[entry["check"]] > entry.get("most", KEPT_PER_CHECK):
                     discard(path)
 
     def all_entries(self) -> list[Entry]:

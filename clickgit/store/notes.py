@@ -7,7 +7,15 @@ from collections import Counter
 from typing import Any
 
 from clickgit.repository import Repository
-from clickgit.store.evidence import KEPT_PER_CHECK, MANIFESTS, NOTES, PASS, REVOCATION, VERSION
+from clickgit.store.evidence import (
+    KEPT_PER_CHECK,
+    KEPT_PER_SHARD,
+    MANIFESTS,
+    NOTES,
+    PASS,
+    REVOCATION,
+    VERSION,
+)
 from clickgit.store.key import Key
 from clickgit.store.manifest import LARGEST_PART, canonical, is_sealed, parse_line
 from clickgit.store.objects import FILE, FOLDER, Item, Unreadable, open_objects
@@ -19,7 +27,7 @@ DAY = 86_400
 PASS_LIFETIME = 30 * DAY
 # Longer than a pass, so that a peer cannot bring back the pass once its revocation is gone.
 REVOCATION_LIFETIME = 2 * PASS_LIFETIME
-KEPT_IN_ALL = 1_000
+KEPT_IN_ALL = 4_000
 LARGEST_NOTE = 4 << 20
 
 
@@ -106,7 +114,8 @@ class BaselineNotes:
                 continue
             if is_pass:
                 # A revoked pass goes too, so that damage to its revocation cannot revive it.
-                full = counts[check] >= KEPT_PER_CHECK or counts[""] >= KEPT_IN_ALL
+                most = KEPT_PER_SHARD if entry.get("most") == KEPT_PER_SHARD else KEPT_PER_CHECK
+                full = counts[check] >= most or counts[""] >= KEPT_IN_ALL
                 if full or str(entry.get("id")) in revoked:
                     continue
                 counts.update((check, ""))

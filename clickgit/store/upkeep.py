@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import time
 
 from clickgit.guarded.read_cache import expired_reads
 from clickgit.receipts.notes import ReceiptNotes
+from clickgit.shards.notes import MapNotes
 from clickgit.store import journal
 from clickgit.store.evidence import PASS
 from clickgit.store.state import discard, load
@@ -21,7 +23,9 @@ _EVERY_SECONDS = 3_600
 _SETTLED_SECONDS = 86_400
 _LIFETIMES = {
     **dict.fromkeys(("drafts", "services"), _SETTLED_SECONDS),
-    **dict.fromkeys(("index/policy", "index/work", "tasks", "routes", "requests"), 30 * 86_400),
+    **dict.fromkeys(
+        ("index/policy", "index/work", "index/outlines", "tasks", "routes", "requests"), 30 * 86_400
+    ),
     **dict.fromkeys(("claims", "contracts"), 90 * 86_400),
 }
 
@@ -47,6 +51,7 @@ def collect(workspace: Workspace) -> dict[str, int]:
     evidence.fold(always=True)
     if workspace.repository.is_writable():
         ReceiptNotes(workspace.repository, state).expire()
+        MapNotes(workspace).expire()
     with state.lock("upkeep"):
         passes = [entry for entry in evidence.all_entries() if entry["kind"] == PASS]
         events = _trim_journal(workspace, {entry["id"] for entry in passes})
@@ -66,6 +71,9 @@ def collect(workspace: Workspace) -> dict[str, int]:
         freed = sum(signature(path)[SIZE] for path in unwanted)
         for path in unwanted:
             discard(path)
+        for path in state.paths_in("exchanges"):  # left by a run that was killed
+            if _age(path) > _SETTLED_SECONDS:
+                shutil.rmtree(path, ignore_errors=True)
     output = sum(signature(path)[SIZE] for path in state.paths_in("output"))
     return {
         "baselines": len(passes),

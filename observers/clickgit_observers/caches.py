@@ -68,6 +68,7 @@ CACHES = (
     Cache(r"node_modules/\.vitest-cache(?:$|/)", _NODE, warm=True),
     Cache(r"\.local/share/vitest(?:$|/\.vitest-secret-token$)", _NODE),
     JEST,
+    Cache(r"var/lib/libuuid/clock[^/]*$", r".*"),  # it only keeps time-based ids apart
     Cache(r"\.cargo/\.(?:package-cache|global-cache)", r"cargo"),
     Cache(r"\.cache/go-build(?:$|/)", _GO, warm=True, real=r"/testexpire\.txt$", marker="README"),
     Cache(r"\.config/go/telemetry(?:$|/)", _GO),

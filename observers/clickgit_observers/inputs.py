@@ -5,6 +5,7 @@ Input = tuple[str, str, str]
 READ = "read"  # content and mode of a file that was read or executed
 STAT = "stat"  # the same, for a file that was only stat-ed
 OUTPUT = "output"  # the same, for a file that the run left behind
+CODE = "code"  # the same, for a module of which only some code matters; the detail says which
 MODE = "mode"  # type and permissions
 TYPE = "type"  # type alone; a symlink's target; absence
 MTIME = "mtime"  # modification time, where a tool may have trusted it wrongly
@@ -14,7 +15,7 @@ WRITABLE = "writable"  # that a path outside the work tree can be written over
 PORT = "port"  # a loopback port that nothing listened on; the detail is the protocol
 STDIN = "stdin"  # what standard input offered; the detail is "read" or "examined"
 
-CONTENT_KINDS = frozenset((READ, STAT, OUTPUT))
+CONTENT_KINDS = frozenset((READ, STAT, OUTPUT, CODE))
 
 # The detail of a STAT input that may stand for a read. No policy excuses a change to such a file.
 REMEMBERED = "remembered"

@@ -104,11 +104,13 @@ def _is_inert(folder: str, entry: str, patterns: str) -> bool:
 
 
 def _matcher(patterns: str) -> Callable[[str], bool]:
-    # Nearly every pattern is a name or a suffix, and those need no regular expression.
-    names, suffixes, globs = set(), [], []
+    # Nearly every pattern is a name, a stem or a suffix, and those need no regular expression.
+    names, stems, suffixes, globs = set(), set(), [], []
     for pattern in patterns.split("/"):
         tail = pattern.removeprefix("*")
-        if "*" in tail or "?" in tail or "[" in tail:
+        if pattern.endswith(".*") and pattern[:-2].isidentifier():
+            stems.add(pattern[:-2])
+        elif "*" in tail or "?" in tail or "[" in tail:
             globs.append(pattern)
         elif tail == pattern:
             names.add(pattern)
@@ -118,7 +120,7 @@ def _matcher(patterns: str) -> Callable[[str], bool]:
 
     def wanted(name: str) -> bool:
         name = name.lower()
-        if name.endswith(endings) or name in names:
+        if name.endswith(endings) or name in names or name.partition(".")[0] in stems:
             return True
         if not globs:
             return False

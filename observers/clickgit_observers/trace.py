@@ -14,6 +14,7 @@ REPLACE, MODIFY, APPEND, PRIVATE, MOVED_FOLDER = 1, 2, 4, 8, 16
 # Stand-ins for a program's name while a probe explains its calls.
 PREPARING = "(preparing an output)"
 UNUSED = "(result unused)"
+IMPORTING = "(importing)"
 
 Uses = dict[str, int]
 """Bits of one of the two sets above, for each program by name."""
@@ -43,17 +44,20 @@ class Trace:
         self.connections: set[str] = set()
         self.networked = False  # it used an IP address, if only its own
         self.closed_ports: set[tuple[str, int]] = set()
+        self.bound_ports: set[int] = set()
         self.stdin: str | None = None
         self.consumed_input = False
         self.interrupted = False  # by a signal from outside, sent straight to one of its processes
         # Reasons to think that being observed changed what the command did.
         self.hazards: set[str] = set()
+        self.parts: dict[int, Trace] = {}  # of a sharded run, whose common part this one is
 
     def dump(self) -> bytes:
-        return marshal.dumps(vars(self))
+        return marshal.dumps(vars(self) | {"parts": {n: it.dump() for n, it in self.parts.items()}})
 
     @classmethod
     def load(cls, data: bytes) -> Trace:
         trace = cls()
-        vars(trace).update(marshal.loads(data))
+        fields = marshal.loads(data)
+        vars(trace).update(fields, parts={n: cls.load(it) for n, it in fields["parts"].items()})
         return trace

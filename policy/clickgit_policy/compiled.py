@@ -36,11 +36,27 @@ if TYPE_CHECKING:
         inputs: list[Pattern]
         allow_connections: bool
 
+    class Shard(TypedDict):
+        id: str
+        commands: list[list[str]]
+        covers: list[Pattern]
+
+    class Plan(Entry):
+        """An entry of the shard file. Its `paths` are the inventory."""
+
+        shards: list[Shard]
+        runner: str
+        granularity: str
+        together: list[list[str]]
+        split: dict[str, list[list[str]]]
+        seconds: dict[str, float]
+
     class Rules(Settings):
         """All that policy says about one check."""
 
         safe_changes: SafeChanges | None
         dependencies: list[Pattern]
+        plan: Plan | None
 
     class Demands(TypedDict):
         signers: list[dict[str, str]]
@@ -62,6 +78,8 @@ if TYPE_CHECKING:
         unnamed: Settings
         safe_changes: list[SafeChanges]
         dependencies: list[Entry]
+        plans: list[Plan]
+        plans_problem: str  # with one, every suite runs whole
         receipts: Demands
         guarded: Guarded
         problems: dict[str, str]  # by file: "config", "reuse" or "dependencies"
@@ -73,7 +91,7 @@ CONFIG = ".click/config.toml"
 REUSE = ".click/evidence-reuse.json"
 DEPENDENCIES = ".click/evidence-dependencies.json"
 SHARDS = ".click/evidence-shards.json"
-FILES = (CONFIG, REUSE, DEPENDENCIES)
+FILES = (CONFIG, REUSE, DEPENDENCIES, SHARDS)
 LARGEST_FILE = 256 << 10
 
 
@@ -98,6 +116,8 @@ def no_policy() -> Policy:
         "unnamed": unnamed,
         "safe_changes": [],
         "dependencies": [],
+        "plans": [],
+        "plans_problem": "",
         "receipts": {
             "signers": [],
             "require_signature": False,
@@ -134,6 +154,7 @@ def rules_for(
         **settings,
         "inputs": [*settings["inputs"], *(safe["inputs"] if safe else ())],
         "safe_changes": safe,
+        "plan": min(filter(applies, policy["plans"]), key=lambda it: not it["name"], default=None),
         "dependencies": [pattern for entry in declared for pattern in entry["paths"]],
         "digest": " ".join(
             [

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from unicodedata import normalize
 
 from clickgit_policy import models
-from clickgit_policy.compiled import CONFIG, DEPENDENCIES, LARGEST_FILE, REUSE, no_policy
+from clickgit_policy.compiled import CONFIG, DEPENDENCIES, LARGEST_FILE, REUSE, SHARDS, no_policy
 from clickgit_policy.parsing import Invalid, Model, from_json, from_toml, parse
 from clickgit_policy.patterns import expression
 
 if TYPE_CHECKING:
-    from clickgit_policy.compiled import Entry, Pattern, Policy, Settings
+    from clickgit_policy.compiled import Entry, Pattern, Plan, Policy, Settings
 
 
 # These say when and whether a check is asked for, not what a pass of it means.
@@ -34,7 +34,34 @@ def compile_policy(texts: dict[str, bytes | None]) -> Policy:
                 add(policy, texts[path])
         except Invalid as error:
             policy["problems"][label] = f"{path}: {error}"
+    try:
+        if SHARDS in texts:
+            policy["plans"] = compile_plans(policy, texts[SHARDS])
+    except Invalid as error:
+        policy["plans_problem"] = f"{SHARDS}: {error}"
     return policy
+
+
+def compile_plans(policy: Policy, text: bytes | None) -> list[Plan]:
+    return [
+        {
+            **_entry(policy, at, entry, entry.inventory or []),
+            # Costs only order the work, so measuring them again must not void anything.
+            "digest": _digest(
+                entry.model_dump(exclude_defaults=True, exclude={"seconds", "generated"})
+            ),
+            "shards": [
+                {"id": shard.id, "commands": shard.checks, "covers": _patterns(shard.covers)}
+                for shard in entry.shards or ()
+            ],
+            "runner": entry.runner or "",
+            "granularity": entry.granularity,
+            "together": entry.together,
+            "split": entry.split,
+            "seconds": entry.seconds,
+        }
+        for at, entry in enumerate(_parse(models.ShardFile, text, from_json).entries)
+    ]
 
 
 def add_uncommitted_checks(policy: Policy, text: bytes) -> None:
@@ -145,6 +172,7 @@ def schemas() -> dict[str, dict[str, Any]]:
         CONFIG: models.Config,
         REUSE: models.SafeChangeFile,
         DEPENDENCIES: models.DependencyFile,
+        SHARDS: models.ShardFile,
     }
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {path: dialect | model.model_json_schema() for path, model in files.items()}  # type: ignore[attr-defined]

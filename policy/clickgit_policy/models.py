@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -113,7 +114,7 @@ class DependencyEntry(Entry):
     """A change to one of these forces a rerun."""
 
 
-def _one_entry_each(entries: list[SafeChangeEntry] | list[DependencyEntry]) -> None:
+def _one_entry_each(entries: Sequence[Entry]) -> None:
     seen: dict[str, int] = {}
     for at, entry in enumerate(entries):
         if (first := seen.setdefault(repr(entry.check or entry.checks), at)) != at:
@@ -146,6 +147,63 @@ class DependencyFile(Strict):
     @model_validator(mode="after")
     def _has_no_twins(self) -> Self:
         _one_entry_each(self.entries)
+        return self
+
+
+class Shard(Strict):
+    id: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]{0,31}$")]
+    checks: Annotated[list[Argv], Field(min_length=1, max_length=64)]
+    """Its commands, run in order."""
+    covers: Patterns
+    """The files of the inventory that it runs."""
+
+
+Paths = Annotated[list[Text], Field(min_length=1)]
+
+
+class ShardEntry(Entry):
+    inventory: Patterns | None = None
+    """With `shards`: every test file. Each must be covered by exactly one shard."""
+    shards: Annotated[list[Shard], Field(min_length=2, max_length=1_000)] | None = None
+    runner: Literal["pytest", "unittest", "vitest", "jest"] | None = None
+    """Version 2, in place of those two: this runner finds the files, and each is a shard."""
+    granularity: Literal["file", "function"] = "file"
+    """With function, an edit reruns only the shards that executed it. Needs Python 3.12."""
+    together: list[Paths] = []
+    """Files that run as one shard."""
+    split: dict[Text, list[Paths]] = {}
+    """For a slow Python file, lists of tests that are shards of their own. The rest stay one."""
+    seconds: dict[Text, Annotated[float, Field(ge=0, le=1e6)]] = {}
+    """What each shard costs, for balance."""
+    generated: str | None = None
+    """A digest by which `git click sharding` knows an entry that nobody has changed."""
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if bool(self.shards) == bool(self.runner) or bool(self.shards) != bool(self.inventory):
+            raise ValueError('give either "inventory" and "shards", or "runner"')
+        shards = self.shards or []
+        if len({it.id for it in shards}) < len(shards):
+            raise ValueError("two shards have the same id; rename one")
+        if len({repr(it.checks) for it in shards}) < len(shards):
+            raise ValueError("two shards have the same commands; merge them")
+        grouped = [*(path for group in self.together for path in group), *self.split]
+        if len(set(grouped)) < len(grouped):
+            raise ValueError('a file is named twice in "together" and "split"; keep one')
+        return self
+
+
+class ShardFile(Strict):
+    """.click/evidence-shards.json: how a suite is split into parts that are reused apart."""
+
+    version: Annotated[Literal[1, 2], BeforeValidator(whole_number)]
+    entries: Annotated[list[ShardEntry], Field(min_length=1, max_length=128)]
+
+    @model_validator(mode="after")
+    def _fits_its_version(self) -> Self:
+        _one_entry_each(self.entries)
+        if self.version == 1 and any(entry.runner for entry in self.entries):
+            raise ValueError('"runner" needs version 2')
         return self
 
 

@@ -7,7 +7,7 @@ from stat import S_ISCHR, S_ISDIR, S_ISGID, S_ISLNK, S_ISREG, S_ISSOCK, S_ISUID
 
 from clickgit_observers import files
 from clickgit_observers.files import ABSENT, Signature, signature
-from clickgit_observers.linux import processes
+from clickgit_observers.linux import parts, processes
 from clickgit_observers.linux.executables import interpreter
 from clickgit_observers.linux.inherited import Inherited
 from clickgit_observers.linux.ledger import Ledger, is_pseudo
@@ -16,11 +16,12 @@ from clickgit_observers.linux.network import NAME_SERVICES, Network, unix_path
 from clickgit_observers.linux.resolver import Resolver
 from clickgit_observers.linux.syscalls import AUDIT_ARCHES, MACHINE, NUMBERS
 from clickgit_observers.probes import FOLDER as PROBES
-from clickgit_observers.probes.protocol import MESSAGE, SEPARATOR, TYPE_ONLY
+from clickgit_observers.probes.protocol import COMMON, FOR_IMPORT, MESSAGE, SEPARATOR, TYPE_ONLY
 from clickgit_observers.signals import signal
 from clickgit_observers.trace import (
     APPEND,
     EXCLUSIVE,
+    IMPORTING,
     MODE,
     MODIFY,
     PREPARING,
@@ -62,33 +63,47 @@ _PURPOSES = {"preparing": PREPARING, "unused": UNUSED}
 
 class Decoder:
     def __init__(self, trace: Trace, fingerprint: Callable[[str], str], temporary: str) -> None:
-        self.trace = trace
+        self.trace = self._trace = trace  # the whole run's, and that of the part now being served
         self.memory = Memory()
         self.inherited = Inherited(trace)
         self.proc_ids = processes.ProcIds()
         self.first_program: str | None = None
-        self._ledger = Ledger(trace, fingerprint, temporary)
-        self._resolver = Resolver(self._ledger, self.inherited.reopen)
-        self._network = Network(trace)
+        self._fingerprint, self._temporary = fingerprint, temporary
+        self._books: dict[int, tuple[Trace, Ledger, Resolver, Network]] = {}
+        self.has_parts = False
+        self._caller = 0
+        self._turn_to(COMMON)
         self._programs: dict[int, str] = {}
         self._purposes: dict[int, str] = {}
         self._handlers = {NUMBERS[n]: h for n, h in self._table().items() if n in NUMBERS}
+
+    def _turn_to(self, part: int) -> None:
+        if part not in self._books:
+            trace = self.trace.parts.setdefault(part, Trace()) if part else self.trace
+            common = self._books[COMMON][1] if part else None
+            ledger = Ledger(trace, self._fingerprint, self._temporary, common)
+            resolver = Resolver(ledger, self.inherited.reopen)
+            self._books[part] = trace, ledger, resolver, Network(trace)
+        self._trace, self._ledger, self._resolver, self._network = self._books[part]
 
     def try_reading(self, process: int) -> None:
         """Raise if the system will not let us read the process's memory."""
         os.close(os.open(f"/proc/{self.proc_ids[process]}/mem", os.O_RDONLY))
 
     def decode(self, thread: int, arch: int, number: int, arguments: Sequence[int]) -> None:
+        self._caller = thread
+        if self.has_parts:
+            self._turn_to(parts.part_of(thread))
         handler = self._handlers.get(number) if arch == _ARCH else None
         if handler is None:
-            self.trace.gaps.add("it made a system call that the observer does not know")
+            self._trace.gaps.add("it made a system call that the observer does not know")
             return
         try:
             handler(self.proc_ids[thread], arguments)
         except (FileNotFoundError, ProcessLookupError):
             pass  # the process was killed, or named a descriptor that it does not have
         except Exception as error:  # a fault of ours must never fail the check
-            self.trace.gaps.add(f"the observer lost an event ({error!r})")
+            self._trace.gaps.add(f"the observer lost an event ({error!r})")
 
     def _table(self) -> dict[str, Handler]:
         look, modify, create = self._looker, self._modifier, self._create
@@ -175,7 +190,7 @@ class Decoder:
         return lambda thread, arguments: self._modify(thread, _CWD, arguments[0], follow)
 
     def _gap(self, reason: str) -> Handler:
-        return lambda _thread, _arguments: self.trace.gaps.add(reason)
+        return lambda _thread, _arguments: self._trace.gaps.add(reason)
 
     def _program(self, thread: int) -> str:
         name = self._purposes.get(thread) or self._programs.get(thread)
@@ -207,11 +222,19 @@ class Decoder:
                 return
             how = TYPE
         real, now = self._locate(thread, base, path, follow)
-        self._ledger.look(real, now, self._program(thread), how)
+        self._ledger.look(real, now, self._reader(thread, path), how)
+
+    def _reader(self, thread: int, path: str) -> str:
+        return IMPORTING if path.startswith(FOR_IMPORT) else self._program(thread)
 
     def _hear_probe(self, thread: int, verb: str, patterns: str = "", *folders: str) -> None:
         if verb == "purpose":
             self._purposes[thread] = _PURPOSES.get(patterns, "")
+        elif verb == "part":
+            self.has_parts = True
+            parts.assign(self._caller, int(patterns))
+        elif verb == "lost":
+            self._trace.gaps.add("a probe could not report what ran")
         for folder in folders:
             real, _ = self._locate(thread, _CWD, folder, True)
             if verb == "listed":
@@ -222,7 +245,7 @@ class Decoder:
     def _open_how(self, thread: int, arguments: Sequence[int]) -> None:
         flags, mode, resolve = (self.memory.word(thread, arguments[2] + at) for at in (0, 8, 16))
         if resolve & 0x10:  # RESOLVE_IN_ROOT
-            self.trace.gaps.add("it changed its view of the file system")
+            self._trace.gaps.add("it changed its view of the file system")
         self._open(thread, arguments[0], arguments[1], flags, mode)
 
     def _open(self, thread: int, base: int, address: int, flags: int, mode: int) -> None:
@@ -231,7 +254,7 @@ class Decoder:
             return
         exclusive = flags & os.O_CREAT and flags & os.O_EXCL
         real, now = self._locate(thread, base, path, not (flags & os.O_NOFOLLOW or exclusive))
-        program, kind, access = self._program(thread), now[files.MODE], flags & os.O_ACCMODE
+        program, kind, access = self._reader(thread, path), now[files.MODE], flags & os.O_ACCMODE
         if exclusive:
             self._claim(real, now, program, mode)
         elif flags & os.O_PATH:
@@ -263,9 +286,9 @@ class Decoder:
             self.inherited.watch(path)
         elif is_pseudo(path):
             if path.endswith("/status") and program.startswith("python"):
-                self.trace.hazards.add("it read a process's status, which shows the observer")
+                self._trace.hazards.add("it read a process's status, which shows the observer")
         elif not (S_ISLNK(kind) or S_ISCHR(kind) or self._ledger.is_own(path)):
-            self.trace.connections.add(path)
+            self._trace.connections.add(path)
 
     def _write(self, path: str, now: Signature, program: str, how: int) -> None:
         self._ledger.write(path, now, program, how)
@@ -273,7 +296,8 @@ class Decoder:
             folder = os.path.dirname(path)
             self._ledger.look(folder, signature(folder), program, MODE)
             if S_ISDIR(now[files.MODE]) or S_ISLNK(now[files.MODE]):
-                self._resolver.forget()
+                for _, _, resolver, _ in self._books.values():
+                    resolver.forget()
 
     def _claim(self, path: str, now: Signature, program: str, mode: int) -> None:
         """Note a call that makes `path` only if nothing is there."""
@@ -346,9 +370,9 @@ class Decoder:
             self._ledger.look(real, now, program, READ)
             if not S_ISREG(now[files.MODE]) or not os.access(real, os.X_OK):
                 break
-            self.trace.executed.add(real)
+            self._trace.executed.add(real)
             if now[files.MODE] & (S_ISUID | S_ISGID) and os.geteuid() != 0:
-                self.trace.hazards.add(f"it ran {real}, which gains no privileges while observed")
+                self._trace.hazards.add(f"it ran {real}, which gains no privileges while observed")
             path, base = interpreter(real), _CWD
 
     def _address(self, thread: int, address: int, length: int) -> bytes:
@@ -373,7 +397,7 @@ class Decoder:
         elif not path.startswith(NAME_SERVICES):
             real, now = self._locate(thread, _CWD, path, True)
             if S_ISSOCK(now[files.MODE]) and not self._ledger.is_own(real):
-                self.trace.connections.add(real)
+                self._trace.connections.add(real)
             elif is_pseudo(real) and now == ABSENT:
                 return
             else:
@@ -382,18 +406,18 @@ class Decoder:
     def _set_handler(self, thread: int, arguments: Sequence[int]) -> None:
         handler, flags = (self.memory.word(thread, arguments[1] + at) for at in (0, 8))
         if handler > 1 and not flags & _SA_RESTART and arguments[0] not in _FATAL_SIGNALS:
-            self.trace.hazards.add(
+            self._trace.hazards.add(
                 "its signal handlers can interrupt calls that the observer holds"
             )
 
     def _ask_after(self, _thread: int, arguments: Sequence[int]) -> None:
         is_group = not 0 < arguments[0] & _INT < 1 << 31
         if not is_group and processes.predates_the_run(self.proc_ids[arguments[0] & _INT]):
-            self.trace.gaps.add("it asked whether another program is running")
+            self._trace.gaps.add("it asked whether another program is running")
 
     def _debug(self, _thread: int, _arguments: Sequence[int]) -> None:
-        self.trace.hazards.add("it uses ptrace itself")
+        self._trace.hazards.add("it uses ptrace itself")
 
     def _share(self, _thread: int, arguments: Sequence[int]) -> None:
         if arguments[0] & _INT:  # any key but IPC_PRIVATE can be known to another program
-            self.trace.gaps.add("it used System V shared memory, messages or semaphores")
+            self._trace.gaps.add("it used System V shared memory, messages or semaphores")

@@ -8,7 +8,16 @@ from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 from clickgit_observers import listing
 from clickgit_observers.files import ABSENT, MODE, Signature, is_racy, signature
-from clickgit_observers.trace import MOVED_FOLDER, PREPARING, READ, REPLACE, STAT, Touch, Trace
+from clickgit_observers.trace import (
+    MOVED_FOLDER,
+    PREPARING,
+    PRIVATE,
+    READ,
+    REPLACE,
+    STAT,
+    Touch,
+    Trace,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,8 +39,13 @@ def _looks_random(name: str) -> bool:
 
 
 class Ledger:
-    def __init__(self, trace: Trace, fingerprint: Callable[[str], str], temporary: str) -> None:
-        self._trace = trace
+    def __init__(
+        self, trace: Trace, fingerprint: Callable[[str], str], temporary: str, common: Ledger | None
+    ) -> None:
+        """`common` is the ledger of what came before, if this one is for a part of the run."""
+        self._trace, self._common = trace, common
+        if common:
+            trace.fresh_folders |= common._trace.fresh_folders
         self._fingerprint = fingerprint
         self._temporary = {os.path.realpath(temporary), "/tmp", "/var/tmp", "/dev/shm"}
         self._written_names: dict[str, set[str]] = {}
@@ -59,6 +73,9 @@ class Ledger:
         touch = self._trace.touches.get(path)
         if touch is None:
             if self._is_scratch(path, now != ABSENT) or is_pseudo(path):
+                return None
+            inherited = self._common and self._common._trace.touches.get(path)
+            if inherited and any(bits & PRIVATE for bits in inherited[2].values()):
                 return None
             touch = self._trace.touches[path] = (now, {}, {})
         return touch
@@ -120,6 +137,11 @@ class Ledger:
 
     def widen_listing(self, path: str, patterns: list[str]) -> None:
         self._trace.patterns.setdefault(path, set()).update(patterns)
+        # The listing that was searched may have been made before this part began.
+        if self._common and path not in self._trace.views:
+            for program, view in self._common._trace.views.get(path, {}).items():
+                self._trace.views.setdefault(path, {})[f"{program} (earlier)"] = view
+                self._trace.unexplained.setdefault(path, {})[f"{program} (earlier)"] = 0
 
     def list_folder(self, path: str, program: str) -> None:
         if self._is_scratch(path + "/") or is_pseudo(path):

@@ -32,6 +32,7 @@ class Network:
         self._own_names.add(address)
         port = int.from_bytes(address[2:4], "big")
         if port and int.from_bytes(address[:2], "little") in (AF_INET, AF_INET6):
+            self._trace.bound_ports.add(port)
             self._note_port(thread, _protocol(thread, descriptor), port)  # it has to be free
 
     def reach(self, thread: int, descriptor: int, address: bytes) -> None:

@@ -84,7 +84,8 @@ class Ptrace(Mechanism):
 
     def _next_stop(self, flags: int) -> tuple[int, int]:
         """Calls come in bursts, and waking a sleeping processor costs more than serving one."""
-        deadline = time.monotonic() + self._alert_seconds
+        # Shards have a better use for that processor.
+        deadline = time.monotonic() + self._alert_seconds * (len(self._decoder.trace.parts) < 3)
         while self.recording and time.monotonic() < deadline:
             if (stop := os.waitpid(-1, flags | os.WNOHANG))[0]:
                 return stop

@@ -5,12 +5,22 @@ A message is an `access` call on MESSAGE and its fields, joined by SEPARATOR:
     listed PATTERNS FOLDER      the listing of FOLDER just made was a search for PATTERNS
     sought PATTERNS FOLDER...   PATTERNS were looked up in earlier listings of these folders
     purpose NAME                this thread's next calls are for NAME; an empty name ends it
+    part NUMBER                 this process, and all that it starts, belongs to that part of a run
+    lost                        something could not be reported, so the observation is incomplete
 """
 
 MESSAGE = "/proc/click-probe/"
 SEPARATOR = "\x1f"
 # A stat of a path behind this prefix asks only whether it is a file or a folder.
 TYPE_ONLY = "/././/./"
+# A stat or read of a path behind this one is for importing it, with its functions watched.
+FOR_IMPORT = "/.//././"
 # The kernel ignores dir_fd for an absolute path, and the filter lets a stat with this one pass.
 # It is for repeating a stat that the observer has seen, and only counts if the answer is the same.
 REPEAT = 0x7C11C000
+
+# A sharded run's folder: ORDERS go in; RESULT, and a file of records for each part, come out.
+EXCHANGE_VARIABLE = "CLICK_SHARDS"
+ORDERS, RESULT = "orders", "result"
+# What every shard inherits; what the first process does for itself; then the shards.
+COMMON, SESSION, FIRST_SHARD = 0, 1, 2

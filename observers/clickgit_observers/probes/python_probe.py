@@ -28,6 +28,8 @@ _PYTEST_OPTIONS_THAT_USE_THE_CACHE = ("lf", "failedfirst", "newfirst", "stepwise
 _access, _stat, _fspath, _scandir = os.access, os.stat, os.fspath, os.scandir
 _frame = sys._getframe
 _statted: "dict[str, tuple[int, int]]" = {}
+# What a folder was listed for. A sharded run knows more.
+_explainers: "dict[str, Callable[[str], str]]" = {"import": lambda _folder: _MODULES}
 
 
 def _tell(*fields: str) -> None:
@@ -113,7 +115,7 @@ def _watch_imports() -> None:
     @_wrap(machinery.FileFinder, "_fill_cache")
     def fill_cache(original: "Function", finder: "Any") -> None:
         original(finder)
-        _tell("listed", _MODULES, finder.path)
+        _tell("listed", _explainers["import"](finder.path), finder.path)
 
     for finder in list(sys.path_importer_cache.values()):
         if getattr(finder, "_path_mtime", -1) != -1:
@@ -232,17 +234,24 @@ def _patch_pytest_paths(module: "Any") -> None:
         found = original(folder, *args, **keywords)
         if args == ("test*",) and is_pytest(_caller()):  # in search of test*/conftest.py
             found = iter(list(found))
-            _tell("listed", _MODULES, str(folder))
+            _tell("listed", "conftest.py", str(folder))
         return found
 
     @_wrap(module, "scandir")
     def scandir(original: "Function", folder: "Any", *args: "Any", **keywords: "Any") -> "Any":
-        entries, caller = original(folder, *args, **keywords), _caller()
-        if is_pytest(caller) and caller.f_code.co_name == "collect":
-            patterns = _attempt(lambda: _collected_patterns(caller.f_locals["self"].config))
-            if patterns:
-                _tell("listed", patterns, _fspath(folder))
-        return entries
+        caller = _caller()
+        collects = is_pytest(caller) and caller.f_code.co_name == "collect"
+        config = _attempt(lambda: caller.f_locals["self"].config) if collects else None
+        return _list_for_collection(config, original, folder, *args, **keywords)
+
+
+def _list_for_collection(
+    config: "Any", scandir: "Function", folder: "Any", /, *args: "Any", **keywords: "Any"
+) -> "Any":
+    entries = scandir(folder, *args, **keywords)
+    if config and (patterns := _attempt(lambda: _collected_patterns(config))):
+        _tell("listed", patterns, _fspath(folder))
+    return entries
 
 
 def _patch_pytest_config(module: "Any") -> None:

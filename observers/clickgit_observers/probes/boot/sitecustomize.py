@@ -20,7 +20,13 @@ sys.path_importer_cache.pop(_here + "/", None)
 if sys.version_info >= (3, 10) and sys.implementation.name == "cpython":
     _probe = {"__name__": "git click probe"}
     try:
-        for _name in ("protocol", "python_probe"):
+        _names = ["protocol", "python_probe"]
+        _words = sys.orig_argv[len(sys.orig_argv) - len(sys.argv) :]  # the script or module first
+        _runner = os.path.basename("".join(_words[:1])).replace("py.test", "pytest")
+        _runner = _runner.removeprefix("-m")
+        if "CLICK_SHARDS" in os.environ and _runner in ("pytest", "unittest"):
+            _names += ["records", "parts", "exchange", "code_watch", "pool", _runner + "_shards"]
+        for _name in _names:
             _path = os.path.join(os.path.dirname(_here), _name + ".py")
             _loader = sys.modules["_frozen_importlib_external"].SourceFileLoader(_name, _path)
             _code = _loader.get_code(_name)

@@ -1,0 +1,170 @@
+"""`sharding init`, `status` and `refresh`."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from typing import Any
+
+from clickgit.check import Check
+from clickgit.console import command_line, count, duration, emit_json, printable, say, some
+from clickgit.errors import Refusal
+from clickgit.shards.admission import ADMITTED, UNTRIED, Admission
+from clickgit.shards.proposal import Proposal
+from clickgit.shards.report import shard_reports
+from clickgit.shards.splitter import splitter_for
+from clickgit.shards.survey import NotWorthIt, Survey, runner_of
+from clickgit.verify import Assessment, Options, verify
+from clickgit.workspace import Workspace, current_folder
+from clickgit_policy.compiled import SHARDS
+
+_REFRESH = "git click sharding refresh"
+
+
+def _workspace() -> Workspace:
+    workspace = Workspace()
+    workspace.require_commit()
+    workspace.hands_on_stdin = False
+    return workspace
+
+
+def _splittable(check: Check) -> bool:
+    try:
+        return bool(runner_of(check))
+    except Refusal:
+        return False
+
+
+def _chosen(workspace: Workspace, words: list[str]) -> list[Check]:
+    if words and not (len(words) == 1 and words[0] in workspace.policy["checks"]):
+        return [workspace.check(words, current_folder())]
+    checks = workspace.named_checks(words) if workspace.policy["checks"] else []
+    if not (found := checks if words else list(filter(_splittable, checks))):
+        raise Refusal(
+            "Name the suite to split.", "For example: git click sharding init -- pytest -q"
+        )
+    return found
+
+
+def _propose(workspace: Workspace, check: Check, force: bool, dry_run: bool) -> dict[str, Any]:
+    survey = Survey(workspace, check, force)
+    report: dict[str, Any] = {"check": check.label, "written": None, "entry": None, "diff": []}
+    try:
+        entry = survey.entry()
+    except NotWorthIt as why:
+        return report | {"message": f"{check.label} is best kept whole: {why}."}
+    proposal = Proposal(workspace, entry)
+    shards, took = count(len(entry["seconds"]), "shard"), duration(survey.whole_seconds)
+    found = f"{check.label}: {shards}; whole, it takes {took}."
+    report |= {"entry": entry, "diff": proposal.diff()}
+    if dry_run:
+        return report | {"message": f"{found} Nothing was written."}
+    if not proposal.is_ours:
+        workspace.state.write("proposal.json", proposal.text.encode())
+        aside = os.path.join(workspace.state.writable, "proposal.json")
+        message = f"{found} {SHARDS} was edited by hand, so the proposal is in {aside}."
+        return report | {"written": aside, "message": message}
+    proposal.path.parent.mkdir(exist_ok=True)
+    proposal.path.write_text(proposal.text, "utf-8")
+    message = f"{found} Review and commit {SHARDS}, then run: {_REFRESH}"
+    return report | {"written": SHARDS, "message": message}
+
+
+def _show(reports: list[dict[str, Any]], as_json: bool) -> None:
+    if as_json:
+        emit_json({"suites": reports})
+        return
+    for report in reports:
+        for line in (*report.get("diff", ()), report["message"]):
+            print(printable(line))
+
+
+def init_command(words: list[str], force: bool, dry_run: bool, as_json: bool) -> None:
+    workspace = _workspace()
+    _show([_propose(workspace, it, force, dry_run) for it in _chosen(workspace, words)], as_json)
+
+
+def _planned(workspace: Workspace) -> list[Check]:
+    """An unnamed suite is taken to run where it last did, or else at the root."""
+    from clickgit.known import KnownChecks
+
+    checks, known = [], KnownChecks(workspace).all()
+    for plan in workspace.policy["plans"]:
+        own = [
+            it for it in known if it.rules["plan"] and it.rules["plan"]["digest"] == plan["digest"]
+        ]
+        commands = plan["commands"] or []
+        checks += own[:1] or [
+            workspace.check(it, workspace.repository.root)
+            for it in commands[:1] * (len(commands) == 1)
+        ]
+    return checks
+
+
+def _hindrance(workspace: Workspace) -> str:
+    policy = workspace.policy
+    if SHARDS in policy["uncommitted"]:
+        return f"{SHARDS} counts once it is committed. Review and commit it, then run: {_REFRESH}"
+    if policy["plans_problem"]:
+        return f"{policy['plans_problem']}. Until that is mended, every suite runs whole."
+    return "" if policy["plans"] else "No suite is split. Try: git click sharding init -- pytest -q"
+
+
+def _drift(check: Check, shards: list[str]) -> list[str]:
+    """How the shards differ from those that were measured."""
+    plan = check.rules["plan"]
+    measured = set(plan["seconds"]) if plan and plan["runner"] and shards else set(shards)
+    return [
+        f"{'+' if it in shards else '-'}{it}"
+        for it in sorted(measured.symmetric_difference(shards))
+    ]
+
+
+def status_command(as_json: bool) -> None:
+    workspace, reports = _workspace(), []
+    for check in _planned(workspace):
+        now = Assessment(workspace, check).now
+        shards, admission = shard_reports(now), Admission(splitter_for(now))
+        states = Counter(shard["state"] for shard in shards)
+        found = ", ".join(f"{number} {state}" for state, number in states.items())
+        step = "nothing"
+        if drift := _drift(check, [shard["shard"] for shard in shards]):
+            found, step = f"{found}; since it was measured: {some(drift)}", _REFRESH
+        elif admission.is_unfit:
+            found, step = f"it runs whole, as {admission.status}", _REFRESH
+        elif admission.status != ADMITTED or not shards:
+            found, step = "its shards have no baselines yet", _REFRESH
+        elif states.keys() != {"current"}:
+            step = "git click verify " + (check.name or f"-- {command_line(check.argv)}")
+        message = f"{check.label}: {found}. Next: {step}"
+        reports.append({"check": check.label, "message": message, "next": step, "shards": shards})
+    _show([*reports, *({"message": it} for it in [_hindrance(workspace)] if it)], as_json)
+
+
+def refresh_command(dry_run: bool, as_json: bool) -> int:
+    workspace, reports, status = _workspace(), [], 0
+    if why := _hindrance(workspace):
+        is_short = not workspace.policy["plans"] and why.startswith("No suite")
+        _show([{"message": why}], as_json)
+        return int(not is_short)
+    for check in _planned(workspace):
+        admission = Admission(splitter_for(Assessment(workspace, check).now))
+        was_unfit = admission.is_unfit
+        admission.set(UNTRIED if was_unfit else admission.status)
+        options = Options(brief=True, as_json=as_json)
+        options.judges_shards = True
+        outcome = verify(workspace, check, options)
+        status = status or outcome.status
+        splitter = splitter_for(Assessment(workspace, check).now)
+        shards = list(splitter.parts()) if splitter.files else []
+        needs_proposal = (
+            _drift(check, shards) or splitter.memory.get("clashed") or Admission(splitter).is_unfit
+        )
+        if needs_proposal and splitter.plan["runner"] and not outcome.status:
+            say(f"the tests of {check.label} have changed since they were measured")
+            reports.append(_propose(workspace, check, True, dry_run))
+        else:
+            said = "failed" if outcome.status else f"has {count(len(shards), 'shard')}"
+            reports.append({"check": check.label, "message": f"{check.label} {said}."})
+    _show(reports, as_json)
+    return status

@@ -1,0 +1,45 @@
+"""Whether a map may be used: only after one unsharded pass, as shards cannot see order."""
+
+from __future__ import annotations
+
+import time
+
+from clickgit.store.state import load
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from clickgit.shards.splitter import Splitter
+
+ADMITTED, UNTRIED, WITHDRAWN = "admitted", "untried", "withdrawn"
+
+
+class Admission:
+    """Its `status` is one of the three above, or else why the map was found unfit."""
+
+    def __init__(self, splitter: Splitter) -> None:
+        self._splitter, self._state = splitter, splitter.workspace.state
+        self._name = "admissions/" + splitter.workspace.key.digest(
+            "admission", splitter.parent.folder, splitter.plan["digest"]
+        )
+        found = filter(None, map(load, self._state.find(self._name)))
+        self.status: str = max(found, default=(0, UNTRIED))[1]
+
+    def set(self, status: str) -> None:
+        if status != self.status:
+            self.status = status
+            self._state.save(self._name, (time.time(), status))
+
+    @property
+    def is_unfit(self) -> bool:
+        return self.status not in (ADMITTED, UNTRIED, WITHDRAWN)
+
+    def holds(self) -> bool:
+        """A runner finds its own files. For written commands, only the whole run knows them."""
+        splitter = self._splitter
+        is_forked = splitter.has_own_session
+        if self.status == UNTRIED and (is_forked or splitter.parent.share):
+            from clickgit.shards.notes import MapNotes
+
+            inventory = None if is_forked else splitter.inventory
+            return MapNotes(splitter.workspace).admits(splitter.plan["digest"], inventory)
+        return self.status == ADMITTED and (is_forked or bool(splitter.session_pass()))

@@ -1,0 +1,153 @@
+"""Shards that are commands of their own: those of a written map, and vitest's and jest's files."""
+
+from __future__ import annotations
+
+import os
+import time
+from typing import TYPE_CHECKING
+
+from clickgit.baseline import Baseline, Damaged
+from clickgit.console import say, some
+from clickgit.decision import input_changes
+from clickgit.run.execution import Execution
+from clickgit.run.workers import Worker, run_workers
+from clickgit.shards import javascript
+from clickgit.shards.collisions import collisions
+from clickgit.shards.splitter import Round, Splitter, Unsplittable
+from clickgit.store.evidence import KEPT_PER_SHARD
+from clickgit.store.state import discard, load
+from clickgit_observers import inputs
+from clickgit_observers.probes.parts import cost_of, parts_of
+from clickgit_policy.compiled import SHARDS, rules_for
+from clickgit_policy.fit import matcher
+
+if TYPE_CHECKING:
+    from clickgit.check import Check
+    from clickgit.shards.judging import Standing
+    from clickgit.store.state import Lock
+    from clickgit.verify import Options
+    from clickgit_observers.probes.parts import Part
+    from clickgit_policy.compiled import Rules
+
+
+class Commands(Splitter):
+    def resolve(self, options: Options, turn: Lock) -> None:
+        if self.plan["runner"]:
+            self.files = javascript.test_files(self, turn)
+            return
+        repository, is_listed = self.workspace.repository, matcher(self.plan["paths"])
+        known = repository.git_text("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        present = [it for it in known.split("\0")[:-1] if os.path.lexists(repository.absolute(it))]
+        self.files = sorted({path for path in present if is_listed(path)})
+        if not self.files or SHARDS in self.files:
+            raise Unsplittable("its inventory is empty, or holds the map itself")
+        owners: dict[str, list[str]] = {path: [] for path in self.files}
+        for shard in self.plan["shards"]:
+            covered = list(filter(matcher(shard["covers"]), present))
+            if not covered or (strays := [it for it in covered if it not in owners]):
+                what = f"{strays[0]}, which is not in the inventory" if covered else "no file"
+                raise Unsplittable(f"its shard {shard['id']} covers {what}")
+            for path in covered:
+                owners[path].append(shard["id"])
+        for path, names in owners.items():
+            if len(names) != 1:
+                raise Unsplittable(f"{path} is covered by {some(names) or 'no shard'}, not by one")
+
+    def parts(self) -> dict[str, Part]:
+        if self.plan["runner"]:
+            return parts_of(self.files, {"together": self.plan["together"], "split": {}})
+        return {
+            shard["id"]: {"files": list(filter(matcher(shard["covers"]), self.files)), **shard}
+            for shard in self.plan["shards"]
+        }
+
+    def checks(self, name: str, part: Part) -> list[Check]:
+        group = part.get("commands") or [javascript.command_for(self, part["files"])]
+        return [self.child(name, repr(group), argv, self._rules(argv, group)) for argv in group]
+
+    def _rules(self, argv: list[str], group: list[list[str]]) -> Rules:
+        """The parent's settings, and whatever the other policy files say of this very command."""
+        parent, own = self.parent.rules, rules_for(self.workspace.policy, "", argv, group)
+        return {
+            **parent,
+            "safe_changes": own["safe_changes"],
+            "dependencies": own["dependencies"] or parent["dependencies"],
+            "inputs": [*parent["inputs"], *own["inputs"]],
+            "digest": f"{parent['digest']} {own['digest']}",
+        }
+
+    def session_pass(self) -> Baseline | None:
+        for baseline in self.moment.baselines(self.session):
+            try:
+                same_files = baseline.facts["inventory"] == self.files
+                if same_files and not input_changes(baseline, self.moment):
+                    return baseline
+            except Damaged:
+                continue
+        return None
+
+    def keep_session(self, whole: Baseline | None) -> None:
+        """Bind what the whole run listed, or read and no shard does.
+
+        Nothing else knows what the parent would run. A change to any of that makes it run whole.
+        """
+        self.look_again()
+        repository, residue = self.workspace.repository, {}
+        checks = [check for name, part in self.parts().items() for check in self.checks(name, part)]
+        latest = [found[0] for check in checks if (found := self.moment.baselines(check))]
+        theirs = {path for it in latest for kind, path, _ in it.all_inputs() if kind == inputs.READ}
+        for item, state in whole.all_inputs().items() if whole else ():
+            is_own = item[0] == inputs.NAMES or (item[0] == inputs.READ and item[1] not in theirs)
+            if is_own and repository.relative(item[1]) != item[1]:
+                residue[item] = state
+        fields = {"id": os.urandom(8).hex(), "seconds": 0, "inputs": len(residue), "name": ""}
+        fields |= {"complete": True, "most": KEPT_PER_SHARD}
+        facts = {"inventory": self.files}
+        self.workspace.evidence.add_pass(
+            self.session.id, self.workspace.commit, fields, [facts, residue]
+        )
+
+    def run(
+        self, standings: dict[str, Standing], stale: list[str], options: Options, turn: Lock
+    ) -> Round:
+        done, state = Round(os.urandom(8).hex(), Execution()), self.workspace.state
+        urgency, costs = (
+            self.urgency(standings),
+            self.plan["seconds"] | self.memory.get("seconds", {}),
+        )
+        order = sorted(stale, key=lambda name: (urgency[name], -cost_of(name, costs)))
+        names = {standings[name].checks[0].id: name for name in order}
+        footprints, began = {}, time.monotonic()
+
+        def job_for(first: Check) -> list[str]:
+            checks = standings[names[first.id]].checks
+            job = [(it.id, it.argv, it.folder, "", it.rules, it.shard) for it in checks]
+            state.save(
+                name := f"drafts/{done.id}-{first.id}", (job, options.fresh, options.session)
+            )
+            return ["run-shard", os.path.join(state.writable, name)]
+
+        firsts = [standings[name].checks[0] for name in order]
+        for _, worker in run_workers(self.workspace, firsts, job_for):
+            if worker:
+                path = os.path.join(state.writable, f"drafts/{done.id}-{worker.check.id}")
+                name, found = names[worker.check.id], load(path)
+                discard(path)
+                self._take(done, name, worker, found if isinstance(found, dict) else {}, options)
+                if prints := done.shards[name].get("footprint"):
+                    footprints[name] = prints
+        done.execution.seconds = time.monotonic() - began
+        done.collisions = collisions(footprints)
+        return done
+
+    def _take(
+        self, done: Round, name: str, worker: Worker, found: dict[str, object], options: Options
+    ) -> None:
+        status = worker.process.returncode or int(not found)
+        seconds = time.monotonic() - worker.began
+        done.shards[name] = {"passed": not status, "seconds": seconds, "kept": [], **found}
+        done.execution.report.status = done.execution.status or status
+        done.execution.interrupted |= bool(found.get("interrupted"))
+        worker.copy_output(options.streams[0])
+        if status and options.streams[1] == 2:
+            say(f"{worker.check.label} failed")

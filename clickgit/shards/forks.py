@@ -1,0 +1,113 @@
+"""pytest and unittest: one start-up, and a fork for each stale shard. See `probes/pool`."""
+
+from __future__ import annotations
+
+import os
+
+from clickgit.agent.vocabulary import unwrapped
+from clickgit.baseline import Damaged
+from clickgit.decision import Reuse
+from clickgit.run.attempt import Attempt
+from clickgit.run.execution import processors
+from clickgit.run.recording import Recording
+from clickgit.shards.splitter import Round, Splitter, Unsplittable
+from clickgit_observers.probes import protocol
+from clickgit_observers.probes.parts import parts_of
+from clickgit_observers.probes.records import as_record, read_records
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from clickgit.baseline import Baseline
+    from clickgit.check import Check
+    from clickgit.shards.judging import Standing
+    from clickgit.store.state import Lock
+    from clickgit.verify import Options
+    from clickgit_observers.probes.parts import Part
+
+_LATER = ("clickgit.shards.fork_recording", "clickgit.shards.composition", "clickgit.shards.notes")
+
+
+class Forks(Splitter):
+    has_own_session = True
+    more_orders: dict[str, Any] = {}  # noqa: RUF012
+
+    def resolve(self, options: Options, turn: Lock) -> None:
+        runner = "".join(unwrapped(self.parent.argv)[:1]).replace("py.test", "pytest")
+        if runner != self.plan["runner"]:
+            raise Unsplittable(f"its map is for {self.plan['runner']}, and the command is not")
+        if self.workspace.mode == "off":
+            raise Unsplittable("a fork for each shard needs the observer")
+        if session := self.session_pass():
+            self.files = session.facts["inventory"]
+
+    def parts(self) -> dict[str, Part]:
+        return parts_of(self.files, dict(self.plan))
+
+    def checks(self, name: str, part: Part) -> list[Check]:
+        return [self.child(name, repr((self.plan["granularity"], part)), self.parent.argv)]
+
+    def session_pass(self) -> Baseline | None:
+        verdict = self.moment.verdict(self.session)
+        return verdict.baseline if isinstance(verdict, Reuse) else None
+
+    def needs_session(self, standings: dict[str, Standing]) -> bool:
+        tests = sum(each.entry["tests"] for it in standings.values() for each in it.passes)
+        session = self.session_pass()
+        return not (session and (tests or self.parent.share or session.facts["whole"]))
+
+    def _collected(self) -> list[list[str]]:
+        """The sets of files that are known to import together."""
+        found = [self.memory.get("collected", [])]
+        for baseline in self.moment.baselines(self.session):
+            try:
+                found.append(sorted(baseline.facts["inventory"]))
+            except Damaged:
+                continue
+        return found
+
+    def _orders(self, standings: dict[str, Standing], stale: list[str]) -> dict[str, Any]:
+        parts, current = self.parts(), {n: it for n, it in standings.items() if n not in stale}
+        return {
+            "root": self.workspace.repository.root,
+            "plan": dict(self.plan),
+            "share": self.parent.share,
+            "functions": self.plan["granularity"] == "function",
+            "workers": processors(),
+            "current": {name: parts[name] for name in current},
+            "tests": {n: sum(b.entry["tests"] for b in it.passes) for n, it in current.items()},
+            "urgency": self.urgency(standings),
+            "seconds": self.memory.get("seconds", {}),
+            "collected": self._collected(),
+            "whole": False,
+            "survey": False,
+        } | self.more_orders
+
+    def run(
+        self, standings: dict[str, Standing], stale: list[str], options: Options, turn: Lock
+    ) -> Round:
+        state, now = self.workspace.state, self.moment.live()
+        attempt = Attempt(now, options, turn)
+        name = f"exchanges/{attempt.id}"
+        state.write(f"{name}/{protocol.ORDERS}", as_record(self._orders(standings, stale)))
+        folder = os.path.realpath(os.path.join(state.writable, name))
+        try:
+            recording = Recording(now, attempt.executable)
+            attempt.execute(attempt.observers(), {protocol.EXCHANGE_VARIABLE: folder}, _LATER)
+            done = Round(attempt.id, attempt.execution)
+            done.was_split = os.listdir(folder) != [protocol.ORDERS]
+            results = read_records(os.path.join(folder, protocol.RESULT))
+            if len(results) == 1 and "files" in results[0]:
+                from clickgit.shards.fork_recording import take_in
+
+                self.files = results[0]["files"]
+                take_in(self, done, results[0], folder, recording, standings)
+            elif done.was_split:
+                done.remark = "not kept: the runner ended without running its session"
+                done.execution.report.status = done.execution.status or int(not results)
+            return done
+        finally:
+            for entry in os.listdir(folder):
+                os.unlink(os.path.join(folder, entry))
+            os.rmdir(folder)

@@ -1,0 +1,63 @@
+"""Outlines of Python sources, by the check's own interpreter, remembered by content."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+
+from clickgit.repository import read_small
+from clickgit_observers.probes import FOLDER
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from clickgit.workspace import Workspace
+    from clickgit_observers.probes.outline import Outline
+
+_LAYOUT = 1
+_SECONDS = 120
+
+
+class Outlines:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._known: dict[str, Outline | None] = {}
+
+    def of(self, python: list[Any], states: dict[str, str]) -> dict[str, Outline | None]:
+        """For paths in these states. None where that cannot be had, or does not compile."""
+        workspace = self._workspace
+        names = {p: f"{it.rpartition(' ')[2]}-{python[1]}-{_LAYOUT}" for p, it in states.items()}
+        sources = {}
+        for path, name in names.items():
+            if name not in self._known and states[path].startswith("file "):
+                self._known[name] = workspace.state.recall(f"outlines/{name}")
+                if self._known[name] is None:
+                    source = read_small(path)
+                    if name.startswith(workspace.key.digest_bytes("content", source)):
+                        sources[name] = source
+        found = self._compute(python, list(sources.values())) if sources else []
+        for name, outline in zip(sources, found, strict=False):
+            self._known[name] = outline
+            workspace.state.remember(f"outlines/{name}", outline)
+        return {path: self._known.get(name) for path, name in names.items()}
+
+    def _compute(self, python: list[Any], sources: list[bytes]) -> list[Outline | None]:
+        executable, version = python
+        if version >> 16 == sys.hexversion >> 16:
+            from clickgit_observers.probes.outline import outline
+
+            return [*map(outline, sources)]
+        if not self._workspace.knows_environment:
+            return []  # a hook is outside the agent's sandbox, and runs nothing of the project's
+        import subprocess
+
+        argv = [executable, "-I", "-S", "-B", os.path.join(FOLDER, "outline.py")]
+        try:
+            feed = marshal.dumps(sources, 4)
+            done = subprocess.run(argv, input=feed, capture_output=True, timeout=_SECONDS)
+            found: list[Outline | None] = marshal.loads(done.stdout)
+        except (OSError, ValueError, EOFError, subprocess.SubprocessError):
+            return []
+        return found

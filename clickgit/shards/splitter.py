@@ -1,0 +1,140 @@
+"""What the two ways of splitting a suite have in common."""
+
+from __future__ import annotations
+
+from clickgit.check import Check
+from clickgit.shards.judging import Moment, Standing
+from clickgit_observers.probes.parts import share_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from clickgit.baseline import Baseline
+    from clickgit.run.execution import Execution
+    from clickgit.shards.collisions import Collision
+    from clickgit.snapshot import Snapshot
+    from clickgit.store.state import Lock
+    from clickgit.verify import Options
+    from clickgit_observers.probes.parts import Part
+    from clickgit_policy.compiled import Plan, Rules
+
+
+class Unsplittable(Exception):
+    """Why the suite has to run whole."""
+
+
+class Round:
+    """One running of some shards."""
+
+    def __init__(self, run_id: str, execution: Execution) -> None:
+        self.id, self.execution = run_id, execution
+        # By shard: whether it `passed`, its `seconds`, and the ids of the baselines that it `kept`.
+        self.shards: dict[str, dict[str, Any]] = {}
+        self.session = ""  # the id of its baseline, if one was kept
+        self.collisions: list[Collision] = []
+        self.was_split = True  # else the runner never took up its orders, and ran as ever
+        self.python_version = 0
+        self.doubt = ""  # why only a whole run can give the verdict
+        self.remark = ""
+
+
+class Splitter:
+    has_own_session = False  # the runner itself finds the files, and has the last word
+
+    def __init__(self, now: Snapshot, plan: Plan) -> None:
+        self.workspace, self.parent, self.plan = now.workspace, now.check, plan
+        self.moment = Moment(now)
+        parent, key = self.parent, self.workspace.key
+        # Shares of one suite have the same shards, so these names leave the share out.
+        self._suite = key.digest(
+            "suite", self.workspace.repository.root, parent.folder, parent.name, *parent.argv
+        )
+        self.memory: dict[str, Any] = self.workspace.state.recall(f"shards/{self._suite}") or {}
+        self.session = self.child("session", f"{plan['digest']}{parent.share}", parent.argv)
+        self.files: list[str] = self.memory.get("files", [])
+
+    def child(
+        self, name: str, definition: str, argv: list[str], rules: Rules | None = None
+    ) -> Check:
+        parent = self.parent
+        check_id = self.workspace.key.digest("shard", self._suite, definition, *argv)
+        own: Rules = {**(rules or {**parent.rules, "safe_changes": None}), "plan": None}
+        return Check(check_id, argv, parent.folder, "", own, f"{parent.label}[{name}]")
+
+    def remember(self, **fields: Any) -> None:
+        self.memory |= fields
+        self.workspace.state.remember(f"shards/{self._suite}", self.memory)
+
+    def note_round(self, done: Round) -> None:
+        failed = set(self.memory.get("failed", ())) - done.shards.keys()
+        failed.update(name for name, it in done.shards.items() if not it["passed"])
+        seconds = {name: it["seconds"] for name, it in done.shards.items() if it["passed"]}
+        self.remember(
+            files=self.files, failed=failed, seconds=self.memory.get("seconds", {}) | seconds
+        )
+
+    def look_again(self) -> None:
+        self.moment = Moment(self.moment)
+
+    def standings(self) -> dict[str, Standing]:
+        parts = self.parts()
+        own = share_of(list(parts), self.plan["seconds"], self.parent.share)
+        return {name: Standing(name, self.checks(name, parts[name]), self.moment) for name in own}
+
+    def urgency(self, standings: dict[str, Standing]) -> dict[str, int]:
+        """Those that failed last time come first, then those whose own files were edited."""
+        parts, relative, found = self.parts(), self.workspace.repository.relative, {}
+        for name, standing in standings.items():
+            changed = (
+                {relative(it.subject) for it in standing.miss.changes} if standing.miss else set()
+            )
+            is_edited = not changed.isdisjoint(parts[name]["files"])
+            found[name] = 0 if name in self.memory.get("failed", ()) else 1 if is_edited else 2
+        return found
+
+    @property
+    def inventory(self) -> str:
+        """A digest that any clone comes to for the same files, shared out in the same way."""
+        from hashlib import sha256
+
+        costs = sorted(self.plan["seconds"].items())
+        return sha256(ascii((sorted(self.files), costs)).encode()).hexdigest()
+
+    def resolve(self, options: Options, turn: Lock) -> None:
+        """Find the test files, as far as that is done before a run. Raises Unsplittable."""
+        raise NotImplementedError
+
+    def parts(self) -> dict[str, Part]:
+        raise NotImplementedError
+
+    def checks(self, name: str, part: Part) -> list[Check]:
+        raise NotImplementedError
+
+    def session_pass(self) -> Baseline | None:
+        """The baseline, if one applies, of all that the suite does outside its shards."""
+        raise NotImplementedError
+
+    def keep_session(self, whole: Baseline | None) -> None:
+        """Hear of a whole pass, and of its baseline if it earned one."""
+
+    def needs_session(self, standings: dict[str, Standing]) -> bool:
+        """Whether the runner has to start although no shard is known to be stale."""
+        return False
+
+    def run(
+        self, standings: dict[str, Standing], stale: list[str], options: Options, turn: Lock
+    ) -> Round:
+        raise NotImplementedError
+
+
+def splitter_for(now: Snapshot) -> Splitter:
+    plan = now.check.rules["plan"]
+    assert plan is not None
+    if plan["runner"] in ("pytest", "unittest"):
+        from clickgit.shards.forks import Forks
+
+        return Forks(now, plan)
+    from clickgit.shards.commands import Commands
+
+    return Commands(now, plan)

@@ -1,0 +1,196 @@
+"""Running shards side by side, each in a fork of the runner as it stood before any of them.
+
+A nursery does the forking and nothing else. The first process goes on to replay their reports,
+and what it reads and runs for that must not reach a later shard unseen.
+"""
+
+import gc
+import os
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any, NoReturn
+
+    from clickgit_observers.probes.exchange import _exchange, _getpid, _write
+    from clickgit_observers.probes.parts import Part, cost_of, parts_of, share_of
+    from clickgit_observers.probes.protocol import COMMON, FIRST_SHARD, SESSION
+    from clickgit_observers.probes.python_probe import _tell
+    from clickgit_observers.probes.records import as_record, read_records
+
+    Emit = Callable[..., None]
+    Work = Callable[[Part, Emit], "dict[str, Any]"]
+
+_WHOLE_COLLECTION = "(all files, collected together)"
+_SECONDS_TO_CLEAN_UP = 3
+# Tests may replace these.
+_clock, _exit = time.perf_counter, os._exit
+
+# Starting a runner makes many objects and next to no garbage.
+_thresholds = gc.get_threshold()
+_RARELY = (200_000, *_thresholds[1:])
+gc.set_threshold(*_RARELY)
+
+
+def _collect_garbage_as_usual() -> None:
+    if gc.get_threshold() == _RARELY:
+        gc.set_threshold(*_thresholds)
+
+
+def _run_whole(reason: str) -> None:
+    _collect_garbage_as_usual()
+    _exchange.result |= {"whole": reason, "files": [], "parts": {}}
+
+
+def _forking_obstacle() -> str:
+    threading = sys.modules.get("threading")
+    if threading and threading.active_count() > 1:
+        return "a thread runs before the first test, and a fork would lose it"
+    return "a tracer is watching the whole run" if sys.gettrace() or sys.getprofile() else ""
+
+
+def _as_inventory(call: "Callable[..., Any]", *arguments: "Any", **keywords: "Any") -> "Any":
+    """A listing that only finds test files. No shard depends on it, as each is given its own."""
+    _tell("part", str(SESSION))
+    try:
+        return call(*arguments, **keywords)
+    finally:
+        _tell("part", str(COMMON))
+
+
+def _relative(path: str) -> str:
+    return path.removeprefix(_exchange.root)
+
+
+def _stale_parts(files: "list[str]") -> "dict[str, Part]":
+    orders = _exchange.orders
+    plan, parts = orders["plan"], parts_of(files, orders["plan"])
+    own = share_of(list(parts), plan["seconds"], orders["share"])
+    stale = [name for name in own if parts[name] != orders["current"].get(name)]
+    costs = plan["seconds"] | orders["seconds"]
+    # One that is not known yet is a new file, which is as good as just edited.
+    stale.sort(key=lambda name: (orders["urgency"].get(name, 1), -cost_of(name, costs)))
+    reused = [name for name in own if name not in stale]
+    _exchange.result |= {"whole": "", "files": files, "parts": {}, "reused": reused}
+    found = {name: parts[name] for name in stale}
+    if orders["whole"]:
+        return {"(whole)": {"files": files, "only": [], "leaves": []}}
+    if sorted(files) not in orders["collected"] and len(files) > 1:
+        found[_WHOLE_COLLECTION] = {"files": files, "only": [], "leaves": [], "collects": True}
+    return found
+
+
+def _takes(part: "Part", test: str) -> bool:
+    return test in part["only"] if part["only"] else test not in part["leaves"]
+
+
+def _run_parts(parts: "dict[str, Part]", work: "Work") -> "Iterator[tuple[str, list[Any], str]]":
+    """Yield each shard as it ends: its name, its events, and how it died if it did."""
+    import select
+    import signal
+
+    names = list(parts)
+    sys.stdout.flush()
+    sys.stderr.flush()
+    _exchange.flush()
+    gc.freeze()  # a collection would copy every page into each fork
+    _collect_garbage_as_usual()
+    (news, announce), (lifeline, held) = os.pipe(), os.pipe()
+    random = sys.modules.get("random")
+    dice = random and random.getstate()  # each fork seeds it anew, and the project may have
+    if not (nursery := os.fork()):
+        try:
+            os.close(news)
+            os.close(held)
+            _nurse(parts, work, (announce, lifeline), (select, signal), dice)
+        finally:
+            _exit(0)
+    _exchange.enter(SESSION)
+    os.close(announce)
+    os.close(lifeline)
+    try:
+        with open(news) as lines:
+            for line in lines:
+                at, status = map(int, line.split())
+                events = read_records(f"{_exchange.folder}/{at + FIRST_SHARD}.events")
+                outcome = events.pop()[1] if events and events[-1][0] == "done" else None
+                how = f"signal {-status}" if status < 0 else f"exit status {status}"
+                is_whole = outcome is not None and not status
+                record = (
+                    outcome if outcome and is_whole else {"passed": False, "tests": 0, "seconds": 0}
+                )
+                _exchange.result["parts"][names[at]] = record | {"number": at + FIRST_SHARD}
+                yield names[at], events, "" if is_whole else f"its process ended early, with {how}"
+    finally:
+        ran = _exchange.result["parts"]
+        _exchange.result["complete"] = all(name in ran and ran[name]["passed"] for name in names)
+        os.close(held)
+        os.waitpid(nursery, 0)
+
+
+def _nurse(
+    parts: "dict[str, Part]", work: "Work", pipes: "tuple[int, int]", modules: "Any", dice: "Any"
+) -> None:
+    (announce, lifeline), (select, signal) = pipes, modules
+    waiting, interrupts = list(enumerate(parts.values())), []
+    running: dict[int, int] = {}
+    handler = signal.signal(signal.SIGINT, lambda *_: interrupts.append(True))
+    on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    deadline = 0.0
+    while running or (waiting and not deadline):
+        if waiting and not deadline and len(running) < _exchange.orders["workers"]:
+            at, part = waiting.pop(0)
+            if not (child := os.fork()):
+                _exchange.enter(at + FIRST_SHARD)
+                os.close(announce)
+                os.close(lifeline)
+                signal.signal(signal.SIGINT, handler)
+                signal.signal(signal.SIGCHLD, on_child)
+                if dice:
+                    sys.modules["random"].setstate(dice)
+                _be_shard(at + FIRST_SHARD, part, work)
+            running[child] = at
+        elif (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            line = f"{running.pop(ended[0])} {os.waitstatus_to_exitcode(ended[1])}\n"
+            if not (deadline or select.select([lifeline], [], [], 0)[0]):
+                os.write(announce, line.encode())
+        elif deadline:
+            time.sleep(0.01)
+            for child in running if _clock() > deadline else ():
+                os.kill(child, signal.SIGKILL)
+        elif select.select([lifeline], [], [], 0.002)[0] or interrupts:
+            deadline = _clock() + _SECONDS_TO_CLEAN_UP
+            for child in () if interrupts else running:  # a terminal's Ctrl-C has reached them
+                os.kill(child, signal.SIGINT)
+
+
+def _be_shard(number: int, part: "Part", work: "Work") -> "NoReturn":
+    status, process, began = 1, _getpid(), _clock()
+    try:
+        import atexit
+
+        atexit._clear()  # those belong to the first process
+        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+        events = os.open(f"{_exchange.folder}/{number}.events", flags, 0o600)
+
+        def emit(*event: "Any") -> None:
+            if _getpid() == process:
+                _write(events, as_record(event))
+
+        outcome = work(part, emit)
+        if threading := sys.modules.get("threading"):
+            threading._shutdown()
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        sys.stderr.flush()
+        _exchange.flush()
+        emit("done", outcome | {"seconds": _clock() - began})
+        status = 0
+    except KeyboardInterrupt:
+        pass
+    except BaseException:
+        sys.excepthook(*sys.exc_info())
+    finally:
+        _exit(status)

@@ -1,0 +1,232 @@
+"""unittest in shards. The first process finds the files, and each fork loads and runs its own."""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any
+
+    from clickgit_observers.probes.exchange import _exchange
+    from clickgit_observers.probes.parts import Part
+    from clickgit_observers.probes.pool import (
+        Emit,
+        _as_inventory,
+        _clock,
+        _forking_obstacle,
+        _relative,
+        _run_parts,
+        _run_whole,
+        _stale_parts,
+        _takes,
+    )
+    from clickgit_observers.probes.python_probe import _PATCHES, _wrap
+
+    Function = Callable[..., Any]
+
+_VERDICTS = {
+    "addSuccess": "passed",
+    "addExpectedFailure": "passed",
+    "addSkip": "skipped",
+    "addError": "failed",
+    "addFailure": "failed",
+    "addUnexpectedSuccess": "failed",
+}
+
+
+def _cases(suite: "Any") -> "Iterator[Any]":
+    for each in suite:
+        yield from _cases(each) if isinstance(each, sys.modules["unittest"].TestSuite) else [each]
+
+
+def _case_name(case: "Any") -> str:
+    return f"{type(case).__qualname__}::{getattr(case, '_testMethodName', '')}"
+
+
+def _discover(create: "Callable[[], Any]", loader: "Any") -> "dict[str, Callable[[], Any]]":
+    """How to load each test file that discovery finds. Packages are imported, but no test file."""
+    found, find, module = {}, loader._find_test_path, sys.modules["unittest.loader"]
+
+    def note(path: str, pattern: str, *more: "Any") -> "Any":
+        name = os.path.basename(path)
+        if module.os.path.isdir(path):
+            return find(path, pattern, *more)
+        if module.VALID_MODULE_NAME.match(name) and loader._match_path(name, path, pattern):
+            top = loader._top_level_dir
+
+            def load() -> "Any":
+                loader._top_level_dir = top
+                return find(path, pattern, *more)[0] or ()
+
+            found[_relative(path)] = load
+        return None, False
+
+    listdir = module.os.listdir
+    loader._find_test_path = note
+    module.os.listdir = lambda folder: _as_inventory(listdir, folder)
+    try:
+        create()
+    finally:
+        del loader._find_test_path
+        module.os.listdir = listdir
+    return found
+
+
+def _recording(program: "Any", emit: "Emit", places: "dict[int, str]") -> "Any":
+    unittest: Any = sys.modules["unittest"]
+
+    class Recording(unittest.TestResult):  # type: ignore[misc]
+        outcomes: "dict[str, list[Any]]" = {}  # noqa: RUF012
+
+        def startTest(self, test: "Any") -> None:
+            super().startTest(test)
+            emit("startTest", _portrait(test))
+            self._began = _clock()
+
+        def stopTest(self, test: "Any") -> None:
+            super().stopTest(test)
+            self._known(test)[3] += _clock() - self._began
+            emit("stopTest", _portrait(test))
+
+        def _known(self, test: "Any") -> "list[Any]":
+            return self.outcomes.setdefault(
+                test.id(), [places.get(id(test), ""), _case_name(test), "", 0]
+            )
+
+        def addSubTest(self, test: "Any", subtest: "Any", error: "Any") -> None:
+            if error:
+                is_failure = issubclass(error[0], test.failureException)
+                (self.addFailure if is_failure else self.addError)(subtest, error)
+
+    def relay(name: str) -> None:
+        def method(self: "Any", test: "Any", *details: "Any") -> None:
+            getattr(unittest.TestResult, name)(self, test, *details)
+            self._known(test)[2] = _VERDICTS[name]
+            texts = (
+                it if isinstance(it, str) else self._exc_info_to_string(it, test) for it in details
+            )
+            emit(name, _portrait(test), *texts)
+
+        setattr(Recording, name, method)
+
+    for name in _VERDICTS:
+        relay(name)
+    result = Recording()
+    result.failfast, result.buffer = program.failfast, program.buffer
+    result.tb_locals = program.tb_locals
+    return result
+
+
+def _portrait(test: "Any") -> "tuple[str, str, str | None]":
+    return test.id(), str(test), test.shortDescription()
+
+
+class _Portrayed:
+    """Stands for a test of another process."""
+
+    def __init__(self, name: str, text: str, description: "str | None") -> None:
+        self.id, self._text, self.shortDescription = lambda: name, text, lambda: description
+
+    def __str__(self) -> str:
+        return self._text
+
+
+def _load_part(files: "dict[str, Callable[[], Any]]", part: "Part") -> "tuple[Any, dict[int, str]]":
+    loaded = {path: files[path]() for path in part["files"]}
+    places = {id(case): path for path, suite in loaded.items() for case in _cases(suite)}
+    suites = list(loaded.values())
+    if part["only"] or part["leaves"]:
+        suites = [case for it in suites for case in _cases(it) if _takes(part, _case_name(case))]
+    return sys.modules["unittest"].TestSuite(it for it in suites if it != ()), places
+
+
+class _Shards:
+    """A suite, as far as a runner knows."""
+
+    def __init__(self, program: "Any", files: "dict[str, Callable[[], Any]]") -> None:
+        self._program, self._files = program, files
+
+    def _work(self, part: "Part", emit: "Emit") -> "dict[str, Any]":
+        began = _clock()
+        suite, places = _load_part(self._files, part)
+        loading = _clock() - began
+        if "collects" in part:
+            failed = sys.modules["unittest.loader"]._FailedTest
+            suite = type(suite)(case for case in _cases(suite) if isinstance(case, failed))
+        result = _recording(self._program, emit, places)
+        suite(result)
+        if result.shouldStop and result.wasSuccessful():
+            raise KeyboardInterrupt  # some tests have no outcome, so it counts as ended early
+        outcomes = result.outcomes if _exchange.orders["survey"] else {}
+        tests = result.testsRun + len(result.skipped)
+        return {
+            "passed": result.wasSuccessful(),
+            "tests": tests,
+            "outcomes": outcomes,
+            "loading": loading,
+        }
+
+    def __call__(self, result: "Any") -> None:
+        shards = _run_parts(_stale_parts(list(self._files)), self._work)
+        try:
+            for name, events, death in shards:
+                result._exc_info_to_string = lambda text, _test: text
+                for method, portrait, *details in events:
+                    getattr(result, method)(_Portrayed(*portrait), *details)
+                if death:
+                    result.addError(
+                        _Portrayed(name, name, None), f"The shard did not finish: {death}"
+                    )
+                if result.shouldStop:
+                    break
+        finally:
+            shards.close()  # type: ignore[attr-defined]
+        if result.wasSuccessful() and not _exchange.result["complete"]:
+            result.addError(_Portrayed("shards", "shards", None), "Some shards did not run.")
+
+
+def _patch_unittest_main(module: "Any") -> None:
+    @_wrap(module.TestProgram, "createTests")
+    def create_tests(
+        original: "Function", program: "Any", /, *args: "Any", **keywords: "Any"
+    ) -> None:
+        if _exchange.is_sharding:
+            original(program, *args, **keywords)
+            return
+        _exchange.is_sharding, loader = True, program.testLoader
+        if program.testNamePatterns:
+            loader.testNamePatterns = program.testNamePatterns
+        reason = "--durations speaks of the whole run" * (
+            getattr(program, "durations", None) is not None
+        )
+        if keywords.get("from_discovery"):
+            files = _discover(lambda: original(program, *args, **keywords), loader)
+            packages = (vars(it) for it in list(sys.modules.values()) if hasattr(it, "load_tests"))
+            if any(_cases(program.test)) or any("__path__" in it for it in packages):
+                reason = "a package holds or loads tests itself"
+        else:
+            names = program.testNames or []
+            files = {name: lambda name=name: loader.loadTestsFromName(name) for name in names}  # type: ignore[misc]
+        if reason := reason or _forking_obstacle():
+            _run_whole(reason)
+            original(program, *args, **keywords)
+        else:
+            program.test = _Shards(program, files)
+
+    @_wrap(module.TestProgram, "runTests")
+    def run_tests(original: "Function", program: "Any") -> None:
+        try:
+            original(program)
+        except SystemExit as end:
+            # Since Python 3.12 a run of no tests is a failure, but other shards may have had some.
+            reused = (
+                _exchange.orders["tests"].get(it) for it in _exchange.result.get("reused", ())
+            )
+            is_ours = isinstance(program.test, _Shards) and end.code == 5
+            if not (is_ours and (any(reused) or _exchange.orders["share"])):
+                raise
+            raise SystemExit(0) from None
+
+
+_PATCHES["unittest.main"] = _patch_unittest_main
