@@ -147,11 +147,18 @@ class ShardedAttempt(Attempt):
             self._decide_whole(assessment, "its shards keep changing each other's inputs")
             return
         self.ran = bool(rounds)
+        evidence = self._workspace.evidence
         try:
+            # Folding would take longer than all the rest. A named check's receipt needs it now.
+            evidence.is_unhurried = not (self.ran or self._check.name)
             self._conclude(assessment, recording, standings, rounds)
-            self._store(reason)
+            if evidence.is_unhurried:
+                evidence.fold()
+            else:
+                self._store(reason)
         except Exception as error:  # nor may one fail it
             self.remark = f"the evidence could not be stored: {describe(error)}"
+        evidence.is_unhurried = False
 
     def _why(self, standings: dict[str, Standing], stale: list[str]) -> str:
         misses = [miss for name in stale if (miss := standings[name].miss)]

@@ -80,7 +80,10 @@ class _Keeper:
         forks, done, parts = self._forks, self._done, self._forks.parts()
         forks.look_again()
         self._common, usage = self._observe(trace, COMMON, None)
-        self._shared = self._recording.near_and_far(self._common.states | self._declared)
+        if not forks.known.held_still():
+            raise NotKept("an installed file changed while it ran")
+        states = forks.known.states | self._common.states | self._declared
+        self._shared = self._recording.near_and_far(states)
         in_doubt = {name for it in done.collisions if it.was_seen for name in it.shards}
         passes = []
         for name, shard in done.shards.items():

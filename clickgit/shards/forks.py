@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from clickgit import shortcut
 from clickgit.agent.vocabulary import unwrapped
 from clickgit.baseline import Damaged
 from clickgit.decision import Reuse
@@ -11,6 +12,7 @@ from clickgit.run.attempt import Attempt
 from clickgit.run.execution import processors
 from clickgit.run.recording import Recording
 from clickgit.shards.splitter import Round, Splitter, Unsplittable
+from clickgit_observers import inputs
 from clickgit_observers.probes import protocol
 from clickgit_observers.probes.parts import parts_of
 from clickgit_observers.probes.records import as_record, read_records
@@ -24,9 +26,29 @@ if TYPE_CHECKING:
     from clickgit.shards.judging import Standing
     from clickgit.store.state import Lock
     from clickgit.verify import Options
+    from clickgit.workspace import Workspace
+    from clickgit_observers.inputs import Input
     from clickgit_observers.probes.parts import Part
 
 _LATER = ("clickgit.shards.fork_recording", "clickgit.shards.composition", "clickgit.shards.notes")
+
+
+class Known:
+    """Inputs outside the work tree that a run takes over, so as not to observe them again."""
+
+    def __init__(self, workspace: Workspace, part: str, states: dict[Input, str]) -> None:
+        self._workspace, self._part = workspace, part
+        self._voucher = workspace.state.recall(f"confirmed/{part}")
+        self.states = states if self._voucher else {}
+        paths = (path for kind, path, _ in self.states if kind == inputs.READ)
+        self.modules = [path for path in paths if path.endswith((".py", ".so"))]
+
+    def held_still(self) -> bool:
+        voucher = self._workspace.state.recall(f"confirmed/{self._part}")
+        is_same = (
+            voucher == self._voucher and shortcut.remaining(self._workspace, self._part) is not None
+        )
+        return not self.states or is_same
 
 
 class Forks(Splitter):
@@ -67,6 +89,19 @@ class Forks(Splitter):
                 continue
         return found
 
+    def _known_outside(self, standings: dict[str, Standing]) -> Known:
+        """The outside inputs of the latest run, if their files' signatures still vouch for them."""
+        passes = (
+            found for it in standings.values() for found in self.moment.baselines(it.checks[0])
+        )
+        latest = max(passes, key=lambda baseline: baseline.time, default=None)
+        try:
+            if latest and not self.moment.changes(latest, part := latest.input_parts[-1]):
+                return Known(self.workspace, part, latest.inputs(part))
+        except Damaged:
+            pass
+        return Known(self.workspace, "", {})
+
     def _orders(self, standings: dict[str, Standing], stale: list[str]) -> dict[str, Any]:
         parts, current = self.parts(), {n: it for n, it in standings.items() if n not in stale}
         return {
@@ -80,6 +115,7 @@ class Forks(Splitter):
             "urgency": self.urgency(standings),
             "seconds": self.memory.get("seconds", {}),
             "collected": self._collected(),
+            "known": self.known.modules,
             "whole": False,
             "survey": False,
         } | self.more_orders
@@ -89,6 +125,7 @@ class Forks(Splitter):
     ) -> Round:
         state, now = self.workspace.state, self.moment.live()
         attempt = Attempt(now, options, turn)
+        self.known = self._known_outside({} if options.fresh else standings)
         name = f"exchanges/{attempt.id}"
         state.write(f"{name}/{protocol.ORDERS}", as_record(self._orders(standings, stale)))
         folder = os.path.realpath(os.path.join(state.writable, name))

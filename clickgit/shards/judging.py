@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from clickgit.decision import Verdict
     from clickgit_observers.inputs import Input
 
-_WORTH_A_SHORTCUT = 500
+_WORTH_A_SHORTCUT = 200
 
 
 class Moment(Snapshot):

@@ -28,8 +28,13 @@ if TYPE_CHECKING:
 NOTES, MANIFESTS = "refs/notes/click/baselines", "refs/click/manifests"
 VERSION = 1
 PASS, REVOCATION = "pass", "revocation"
+UNHURRIED = ".later"
 KEPT_PER_CHECK = 16
 KEPT_PER_SHARD = 4  # a pass may ask for fewer, in its field `most`
+
+
+def has_mail(state: State) -> bool:
+    return not all(path.endswith(UNHURRIED) for path in state.paths_in("outbox"))
 
 
 class Evidence:
@@ -38,6 +43,8 @@ class Evidence:
         self.state = state
         self.key = key
         self._parts: dict[str, Any] = {}
+        # What is posted meanwhile can be worked out again, so it waits for a later fold.
+        self.is_unhurried = False
 
     def notes(self) -> BaselineNotes:
         from clickgit.store.notes import BaselineNotes
@@ -134,11 +141,14 @@ class Evidence:
 
         entry = {"v": VERSION, "kind": kind, "id": os.urandom(8).hex(), "time": time.time()}
         entry = sealed(self.key, entry | {"check": check_id, "commit": commit} | fields)
-        self.state.save(f"outbox/{check_id}-{entry['id']}", {"entry": entry, "parts": parts})
+        name = f"outbox/{check_id}-{entry['id']}" + UNHURRIED * self.is_unhurried
+        self.state.save(name, {"entry": entry, "parts": parts})
 
     def fold(self, always: bool = False) -> None:
         """Move the outbox into the refs, and drop what has expired, if Git's folder is writable."""
-        if not (always or self.state.paths_in("outbox")):
+        if not (always or has_mail(self.state)):
+            if self.is_unhurried:
+                self._trim_outbox()
             return
         if not self.repository.is_writable():
             self._trim_outbox()

@@ -49,6 +49,7 @@ _CONDITIONS = {
     **dict.fromkeys(
         ("copy_file_range", "dup", "dup2", "dup3", "fcntl", "fstat", "ioctl"), _ON_STDIN
     ),
+    "openat": ([(_argument(0), _EQUAL, REPEAT, False)], True),
     "kill": _when(1, _EQUAL, 0),
     "sendfile": _when(1, _EQUAL, 0),
     "newfstatat": _unless_fstat(3),

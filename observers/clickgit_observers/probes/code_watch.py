@@ -9,7 +9,6 @@ the names by which that is done. Records:
     ran PATH LINE     the code that begins on that line started
     names PATH NAMES  the module had these names, or was asked for them in vain
     listed PATH       its namespace was handed out
-    listed-all        any namespace may have been
     whole             any module's code may have been examined, or have run unseen
 """
 
@@ -24,17 +23,15 @@ if TYPE_CHECKING:
 
     from clickgit_observers.probes.exchange import _exchange
     from clickgit_observers.probes.protocol import FOR_IMPORT
-    from clickgit_observers.probes.python_probe import _caller, _frame, _stat_once, _wrap
+    from clickgit_observers.probes.python_probe import _caller, _frame, _wrap
 
     Function = Callable[..., Any]
 
 _TOOL, _TOOL_NAME = 4, "git click"
 _OWN_NAMESPACE = {"globals", "eval", "exec"}
 _OWN_NAMESPACE_AT_TOP = {"locals", "vars", "dir"}
-_ANY_NAMESPACE = {
-    *("__globals__", "f_globals", "f_locals"),
-    *("get_objects", "get_referrers", "get_referents"),
-}
+_NAMESPACE_ATTRIBUTES = {"__globals__", "f_globals", "f_locals"}
+_ANY_NAMESPACE = {"get_objects", "get_referrers", "get_referents"}
 # Code as data; and callbacks, inside which the interpreter raises no events.
 _ANY_CODE = {
     *("co_code", "co_consts", "co_names", "co_nlocals", "co_stacksize", "co_exceptiontable"),
@@ -58,7 +55,8 @@ _modules: "dict[int, tuple[Any, str]]" = {}  # those whose lookups are watched, 
 _unreported: "list[tuple[Any, str]]" = []
 _importing: "set[str]" = set()
 _trust: "dict[str, bool]" = {}
-_facts: "set[str]" = set()
+_sites: "dict[CodeType, dict[int, tuple[str, str]]]" = {}  # a variable and its attribute, by offset
+_released_all: "list[bool]" = []
 _missed: "list[bool]" = []
 
 
@@ -108,12 +106,15 @@ def _note_name(module: "Any", name: str) -> None:
         _exchange.note("names", known[1], [name])
 
 
-def _establish(fact: str) -> None:
-    if fact not in _facts:
-        _facts.add(fact)
-        _exchange.note(fact)
+def _release_all() -> None:
+    _released_all[:] = [True]
     for module, _ in list(_modules.values()):
         _release(module)
+
+
+def _count_whole() -> None:
+    _exchange.note("whole")
+    _release_all()
 
 
 def _is_trusted(path: str) -> bool:
@@ -128,14 +129,64 @@ def _is_trusted(path: str) -> bool:
     return _trust[path]
 
 
+def _release_owner(namespace: "Any") -> None:
+    for module, _ in list(_modules.values()):
+        if _namespace_of(module) is namespace:
+            _release(module)
+
+
+def _follow_namespaces(code: "CodeType") -> bool:
+    """Whether each namespace that it takes will be seen, or is only asked for its __name__."""
+    if not (dis := sys.modules.get("dis")):
+        return False
+    steps, sites = list(dis.get_instructions(code)), {}
+    for at, step in enumerate(steps):
+        if type(step.argval) is not str or step.argval not in _NAMESPACE_ATTRIBUTES:
+            continue
+        if step.opname != "LOAD_ATTR":
+            return False
+        before, first, second, *_ = steps[at - 1], *steps[at + 1 : at + 3], step, step
+        is_get = (first.opname, first.argval) == ("LOAD_ATTR", "get")
+        key = second if is_get else first if _is_subscript(second) else step
+        if key.opname == "LOAD_CONST" and key.argval in ("__name__", "__file__", "__package__"):
+            continue
+        if step.is_jump_target or not (
+            "LOAD_FAST" in before.opname or before.opname == "LOAD_DEREF"
+        ):
+            return False
+        name = before.argval[-1] if type(before.argval) is tuple else before.argval
+        sites[step.offset] = name, step.argval
+    if sites:
+        _sites[code] = sites
+        _monitoring.set_local_events(_TOOL, code, _monitoring.events.INSTRUCTION)
+    return True
+
+
+def _is_subscript(step: "Any") -> bool:
+    return bool(step.opname == "BINARY_SUBSCR" or step.argrepr == "[]")
+
+
+def _on_instruction(code: "CodeType", offset: int) -> "Any":
+    if not (site := _sites.get(code, {}).get(offset)):
+        return _monitoring.DISABLE
+    try:
+        holder = _frame(1).f_locals.get(site[0])
+        if type(holder) in (type(_release), type(_frame())):
+            _release_owner(getattr(holder, site[1], None))
+        else:
+            _release_all()
+    except RecursionError:
+        _missed[:] = [True]
+    return None
+
+
 def _search(code: "CodeType") -> None:
     path, names = code.co_filename, set(code.co_names)
     texts = [it for it in code.co_consts if type(it) is str]
-    keywords = [word for it in code.co_consts if type(it) is tuple for word in it]
-    words = names.union(texts)
-    is_own = _exchange.is_projects(path)
+    words, is_own = names.union(texts), _exchange.is_projects(path)
+    keywords = (word for it in code.co_consts if type(it) is tuple for word in it)
     copies_code = ("replace" in names and "co_filename" in keywords) or (
-        "__code__" in names and (not names.isdisjoint(("marshal", "CodeType", "hash")))
+        "__code__" in names and not names.isdisjoint(("marshal", "CodeType", "hash"))
     )
     knows_places = is_own and (
         not words.isdisjoint(_PLACES_IN_CODE)
@@ -143,15 +194,18 @@ def _search(code: "CodeType") -> None:
         or ("caplog" in code.co_varnames and "text" in names)
     )
     if copies_code or knows_places or not words.isdisjoint(_ANY_CODE):
-        _establish("whole")
-    elif not words.isdisjoint(_ANY_NAMESPACE) or {"type", "ModuleType"} <= names:
-        _establish("listed-all")
+        _count_whole()
+    elif not _released_all and (
+        not words.isdisjoint(_ANY_NAMESPACE)
+        or {"type", "ModuleType"} <= names
+        or not (words.isdisjoint(_NAMESPACE_ATTRIBUTES) or _follow_namespaces(code))
+    ):
+        _release_all()
     elif not names.isdisjoint(_OWN_NAMESPACE) or (
         code.co_name == "<module>" and not names.isdisjoint(_OWN_NAMESPACE_AT_TOP)
     ):
-        # Code made by `exec` has another file name than the module whose namespace it uses.
-        _release(sys.modules.get(_frame(2).f_globals.get("__name__", "")))
-        if path in _paths_watched:
+        _release_owner(_frame(2).f_globals)
+        if path in _paths_watched:  # for a file that is imported twice, as it starts only once
             _exchange.note("listed", path)
 
 
@@ -166,7 +220,7 @@ def _on_start(code: "CodeType", _offset: int) -> "Any":
             _release(_frame(1).f_locals.get("obj"))
             return None
         elif code.co_name in _DISASSEMBLY:
-            _establish("whole")
+            _count_whole()
     except RecursionError:
         _missed[:] = [True]  # a test is at the limit, where even a call to say so would fail
         return None
@@ -177,6 +231,7 @@ def _begin_monitoring() -> bool:
     if _monitoring.get_tool(_TOOL) is None and not _paths_watched:
         _monitoring.use_tool_id(_TOOL, _TOOL_NAME)
         _monitoring.register_callback(_TOOL, _monitoring.events.PY_START, _on_start)
+        _monitoring.register_callback(_TOOL, _monitoring.events.INSTRUCTION, _on_instruction)
         _monitoring.set_events(_TOOL, _monitoring.events.PY_START)
     return bool(_monitoring.get_tool(_TOOL) == _TOOL_NAME)
 
@@ -192,7 +247,7 @@ def _report() -> None:
     if _missed or (
         _paths_watched and not (is_intact and sys.gettrace() is sys.getprofile() is None)
     ):
-        _establish("whole")
+        _count_whole()
 
 
 def _watch_code() -> None:
@@ -202,7 +257,8 @@ def _watch_code() -> None:
     def marked(path: "Any") -> "Any":
         return FOR_IMPORT + path[1:] if path in _importing else path
 
-    machinery._path_stat = lambda path: _stat_once(marked(path))
+    stat = machinery._path_stat
+    machinery._path_stat = lambda path: stat(marked(path))
 
     @_wrap(loaders, "get_data")
     def get_data(original: "Function", loader: "Any", path: "Any") -> "Any":
@@ -226,7 +282,7 @@ def _watch_code() -> None:
             _exchange.note("module" if code and code.co_filename == path else "unwatched", path)
         _paths_watched.add(path)
         _unreported.append((module, path))
-        if type(module) is _Module and not _facts:
+        if type(module) is _Module and not _released_all:
             _modules[id(module)] = module, path
             _set_class(module, _Watched)
         else:

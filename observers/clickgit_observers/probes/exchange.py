@@ -11,11 +11,13 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from clickgit_observers.probes.protocol import COMMON, EXCHANGE_VARIABLE, ORDERS, RESULT
+    from clickgit_observers.probes.protocol import COMMON, EXCHANGE_VARIABLE, ORDERS, REPEAT, RESULT
     from clickgit_observers.probes.python_probe import (
         _MODULES,
         _explainers,
+        _fspath,
         _has_type,
+        _stat,
         _tell,
         _wrap,
     )
@@ -109,11 +111,28 @@ def _narrow_import_listings() -> None:
 
     @_wrap(machinery, "_path_is_mode_type")
     def is_mode_type(original: "Function", path: str, mode: int) -> "Any":
+        if not _exchange.is_projects(path):
+            return original(path, mode)
         return _has_type(
             lambda found: found & 0o170000 == mode, lambda _: original(path, mode), path
         )
 
 
+def _pass_over_known_modules() -> None:
+    """Importing these again need not stop for the observer: they are inputs of this run already."""
+    machinery: Any = sys.modules["_frozen_importlib_external"]
+    known, stat = set(_exchange.orders["known"]), machinery._path_stat
+    machinery._path_stat = lambda path: _stat(path, dir_fd=REPEAT) if path in known else stat(path)
+
+    @_wrap(machinery.SourceFileLoader, "get_data")
+    def get_data(original: "Function", loader: "Any", path: "Any") -> "Any":
+        if not (loader.path in known and _fspath(path).endswith(".pyc")):
+            return original(loader, path)
+        with machinery._io.FileIO(_open(path, os.O_RDONLY, dir_fd=REPEAT)) as file:
+            return file.read()
+
+
 _exchange = _Exchange()
 _narrow_import_listings()
+_pass_over_known_modules()
 __import__("atexit").register(_exchange.finish)

@@ -4,20 +4,19 @@ Only the check's own version of Python can say whether a source compiles, and to
 also runs as a script there, from sources to outlines, both in marshal's form.
 """
 
-import ast
 import marshal
-import re
 import sys
 import warnings
-from hashlib import blake2b
-from importlib.util import decode_source
-from unicodedata import normalize
+from _blake2 import blake2b
 
 TYPE_CHECKING = False
-if TYPE_CHECKING:
+if not TYPE_CHECKING:
+    import _ast as ast  # an edit waits for this script, and `ast` or `re` would double its start
+else:
+    import ast
     from collections.abc import Iterator
     from types import CodeType
-    from typing import TypedDict
+    from typing import Any, TypedDict
 
     Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -31,7 +30,8 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _BUILT_IN_TYPES = "int str bytes float bool list dict set tuple frozenset object complex type"
 _LAZY_ANNOTATIONS = 0x1000000
-_WORDS = re.compile(r"\w+").findall
+_ONLY_TREE = 0x400
+_APART = {code: " " for code in range(128) if not (chr(code).isalnum() or chr(code) == "_")}
 
 
 def _digest(*values: object) -> str:
@@ -49,6 +49,12 @@ def _first_line(node: ast.stmt) -> int:
     return min(it.lineno for it in (node, *getattr(node, "decorator_list", ())))
 
 
+def _hints(node: "Definition") -> "list[ast.expr | None]":
+    given = node.args
+    parameters = (*given.posonlyargs, *given.args, *given.kwonlyargs, given.vararg, given.kwarg)
+    return [node.returns, *(it.annotation for it in parameters if it)]
+
+
 def _definitions(node: ast.AST, scope: str) -> "Iterator[tuple[str, Definition]]":
     """The outermost functions in a statement."""
     if isinstance(node, _DEFINITIONS):
@@ -62,10 +68,12 @@ def _definitions(node: ast.AST, scope: str) -> "Iterator[tuple[str, Definition]]
 
 class _Outliner:
     def __init__(self, source: bytes) -> None:
-        self._lines = ["", *decode_source(source).split("\n")]
+        lines = source.removeprefix(b"\xef\xbb\xbf").splitlines()
+        self._lines = ["", *(line.decode("utf-8") for line in lines)]
+        self._head = [line for line in self._lines[1:3] if "coding" in line]
         with warnings.catch_warnings(record=True) as heard:
             warnings.simplefilter("always")
-            self._tree = ast.parse(source)
+            self._tree: Any = compile(source, "", "exec", _ONLY_TREE, dont_inherit=True)
             code = compile(self._tree, "", "exec", dont_inherit=True, optimize=0)
         # A project may have made these errors.
         self._warnings = sorted((it.category.__name__, str(it.message)) for it in heard)
@@ -74,7 +82,7 @@ class _Outliner:
         for each in _codes(code):
             traits = self._traits.setdefault(each.co_firstlineno, [])
             traits.append((each.co_name, each.co_flags, each.co_freevars))
-        self._plain = {it.name for it in self._tree.body if self._is_plain(it)}  # type: ignore[attr-defined]
+        self._plain = {it.name for it in self._tree.body if self._is_plain(it)}
         self._bodies: dict[str, str] = {}
         self._starts: dict[int, list[str]] = {line: [] for line in self._traits}
 
@@ -82,11 +90,7 @@ class _Outliner:
         """Whether running the statement can do nothing but bind one ordinary name."""
         if not isinstance(node, _DEFINITIONS) or node.decorator_list or "__" in node.name:
             return False
-        given = node.args
-        parameters = (*given.posonlyargs, *given.args, *given.kwonlyargs, given.vararg, given.kwarg)
-        hints = (
-            [] if self._is_lazy else [node.returns, *(it and it.annotation for it in parameters)]
-        )
+        given, hints = node.args, [] if self._is_lazy else _hints(node)
         return node.name.isascii() and all(
             it is None
             or isinstance(it, ast.Constant)
@@ -99,14 +103,20 @@ class _Outliner:
 
     def _body_start(self, node: "Definition") -> int:
         """The first line after its header and docstring; 0 if the body shares a line with them."""
-        has_doc = ast.get_docstring(node, clean=False) is not None
+        opening = node.body[0].value if isinstance(node.body[0], ast.Expr) else None
+        has_doc = isinstance(opening, ast.Constant) and isinstance(opening.value, str)
         if not (statements := node.body[has_doc:]):
             return 0
         if self._lines[statements[0].lineno].encode()[: statements[0].col_offset].strip():
             return 0
         line = _first_line(statements[0])
         if self._is_blank(line - 1):  # it may be the last line of a string, and only look blank
-            header = (*node.body[:has_doc], node.returns, *ast.walk(node.args))
+            header = (
+                *node.body[:has_doc],
+                *_hints(node),
+                *node.args.defaults,
+                *node.args.kw_defaults,
+            )
             last = max(getattr(it, "end_lineno", 0) for it in (*header, None))
             while line - 1 > last and self._is_blank(line - 1):
                 line -= 1
@@ -130,11 +140,12 @@ class _Outliner:
                 first = end + 1
         text = "\n".join([*kept, *self._lines[first : last + 1]])
         # So that a new function is noticed by whatever has its name, even in a string.
-        words = _WORDS(text if text.isascii() else normalize("NFKC", text))
+        spelled = text if text.isascii() else __import__("unicodedata").normalize("NFKC", text)
+        words = spelled.encode("ascii", "replace").decode().translate(_APART).split()
         return _digest(text, traits, sorted(self._plain.intersection(words)))
 
     def outline(self) -> "Outline":
-        statements, line = [("", _digest(self._warnings))], 1
+        statements, line = [("", _digest(self._warnings, self._head))], 1
         for node in self._tree.body:
             while line < node.lineno and self._is_blank(line):
                 line += 1
@@ -146,7 +157,7 @@ class _Outliner:
 
 
 def outline(source: bytes) -> "Outline | None":
-    """None if it does not compile."""
+    """None if it does not compile, or is not UTF-8."""
     try:
         return _Outliner(source).outline()
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -154,5 +165,6 @@ def outline(source: bytes) -> "Outline | None":
 
 
 if __name__ == "__main__":
-    sources = marshal.load(sys.stdin.buffer)
-    marshal.dump([*map(outline, sources)], sys.stdout.buffer, 4)
+    __import__("gc").disable()
+    sources = marshal.loads(sys.stdin.buffer.read())
+    sys.stdout.buffer.write(marshal.dumps([*map(outline, sources)], 4))

@@ -15,8 +15,8 @@ SEPARATOR = "\x1f"
 TYPE_ONLY = "/././/./"
 # A stat or read of a path behind this one is for importing it, with its functions watched.
 FOR_IMPORT = "/.//././"
-# The kernel ignores dir_fd for an absolute path, and the filter lets a stat with this one pass.
-# It is for repeating a stat that the observer has seen, and only counts if the answer is the same.
+# The kernel ignores dir_fd for an absolute path, and the filter lets a stat or open with this one
+# pass. It is for looking again at what is an input of the run already.
 REPEAT = 0x7C11C000
 
 # A sharded run's folder: ORDERS go in; RESULT, and a file of records for each part, come out.

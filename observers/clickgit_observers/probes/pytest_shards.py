@@ -227,6 +227,25 @@ def _detach(config: "Any") -> None:
         factory._basetemp = None
 
 
+def _parse_each_source_once() -> None:
+    """pytest parses and walks a whole file again for each frame of each failure."""
+    trees: dict[str, Any] = {}
+    ranges: dict[tuple[str, int], Any] = {}
+
+    @_wrap(sys.modules["_pytest._code.code"], "getstatementrange_ast")
+    def statement_range(original: "Function", line: int, source: "Any", **_: "Any") -> "Any":
+        if ((text := str(source)), line) not in ranges:
+            ranges[text, line] = original(line, source, astnode=trees.get(text))
+            trees[text] = ranges[text, line][0]
+        return ranges[text, line]
+
+    @_wrap(sys.modules["_pytest._code.source"], "_statement_linenos")
+    def statement_lines(original: "Function", tree: "Any") -> "Any":
+        if not hasattr(tree, "statement_lines"):
+            tree.statement_lines = original(tree)
+        return tree.statement_lines
+
+
 def _only(session: "Any", nodes: "list[Any]") -> None:
     session.collect = lambda: iter(nodes)
 
@@ -329,6 +348,7 @@ def _run_split(main: "Function", session: "Any", nodes: "list[Any]", reports: "l
         factory.getbasetemp()
     if terminal := config.pluginmanager.get_plugin("terminalreporter"):
         terminal._show_progress_info = False  # the total is not known until the end
+    _parse_each_source_once()
     shards = _run_parts(_stale_parts(list(by_file)), work)
     try:
         for shard in shards:
