@@ -25,16 +25,16 @@ _MOST_REMEMBERED = 16
 
 class Gate:
     def __init__(
-        self, repository: Repository, host: Host, event: Event, mode: str, was_guarded: bool = False
+        self, repository: Repository, host: Host, event: Event, mode: str, guarded_in: str = ""
     ) -> None:
         self._repository, self._host, self._event, self._mode = repository, host, event, mode
         self._state = State(repository)
         self._session = digest(host.name, event.session, repository.root)
-        self._was_guarded = was_guarded
+        self._guarded_in = guarded_in
 
     def decide(self) -> Reply:
         state, event = self._state, self._event
-        is_addressed = "click" in (event.prompt + event.command).lower()
+        is_addressed = self._guarded_in or "click" in (event.prompt + event.command).lower()
         if self._mode == OFF and not (is_addressed or state.find(f"ledgers/{self._session}")):
             return Reply()
         if state.paths_in("outbox"):  # left by a run in a sandbox; hooks are outside it
@@ -43,7 +43,7 @@ class Gate:
             Evidence(self._repository, state, state.key()).fold()
         with state.lock(self._session):
             self._guard = Guard(
-                self._repository, state, event, self._session, self._mode, self._was_guarded
+                self._repository, state, event, self._session, self._mode, self._guarded_in
             )
             self._task = read_task(state, self._session) or self._new_task(first=True)
             self._task["events"] = sorted({*self._task["events"], event.kind})

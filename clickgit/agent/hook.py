@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from clickgit.agent.mode import GUARDED, default_mode, guarded_root, mark_guarded
+from clickgit.agent.mode import GUARDED, UNPLACED, default_mode, guarded_root, mark_guarded
 from clickgit.agent.task import digest
 from clickgit.console import say, write_all
 from clickgit.errors import describe
@@ -35,7 +35,7 @@ def answer(host_name: str, event_name: str) -> None:
     except Exception as error:
         say(f"this event was passed over: {describe(error)}")
         event = event or host.guess(payload, event_name)
-        if mode == GUARDED or guarded_root(digest(host.name, event.session)) or _is_damage(error):
+        if mode == GUARDED or guarded_root(digest(host.name, event.session)):
             found = host.write(event, _after_fault(host, event, error))
     if found is not None:
         write_all(1, wire.dumps(found).encode() + b"\n")
@@ -44,15 +44,34 @@ def answer(host_name: str, event_name: str) -> None:
 def _decide(host: Host, event: events.Event, mode: str) -> events.Reply:
     # If the agent's shell is outside any repository, an edit may still be inside one.
     places = [os.path.dirname(os.path.join(event.folder, path)) for path in event.paths]
-    guarded = guarded_root(digest(host.name, event.session))
-    starts = filter(None, (guarded, event.folder, *places))
-    folder = next(filter(None, map(checkout_of, starts)), event.folder)
-    repository = discover(os.path.realpath(folder), ask_git=False)
+    if (words := event.command.split(None, 2))[:1] == ["cd"] and words[1:]:
+        places.append(os.path.join(event.folder, words[1].strip("'\";")))
+    guarded = guarded_root(marker := digest(host.name, event.session))
+    starts = filter(None, (guarded * (guarded != UNPLACED), event.folder, *places))
+    folder = next(filter(None, map(checkout_of, starts)), "")
+    if not folder and (guarded == UNPLACED or "click" in event.prompt.lower()):
+        return _outside_any_work_tree(event, marker, guarded == UNPLACED)
+    repository = discover(os.path.realpath(folder or event.folder), ask_git=False)
     if not repository.root:
         return events.Reply()
     from clickgit.agent.gate import Gate
 
-    return Gate(repository, host, event, mode, was_guarded=bool(guarded)).decide()
+    return Gate(repository, host, event, mode, guarded).decide()
+
+
+def _outside_any_work_tree(event: events.Event, marker: str, is_chosen: bool) -> events.Reply:
+    """Guarded mode that is asked for here waits for the first repository that the agent enters."""
+    from clickgit.guarded import turns
+
+    action = turns.directive(event.prompt)[0]
+    if event.kind == events.PROMPT and event.by_person:
+        is_chosen = not action and (is_chosen or turns.asks_for_guarded(event.prompt))
+        mark_guarded(marker, UNPLACED * is_chosen)
+    why = (
+        "git click: Guarded mode is on, and a contract is for one Git work tree. Begin "
+        "commands with `cd REPOSITORY &&`. The user can end this with `@Click cancel`."
+    )
+    return _stop_edits(event, why * is_chosen)
 
 
 def _is_damage(error: Exception) -> bool:
@@ -73,6 +92,10 @@ def _after_fault(host: Host, event: events.Event, error: Exception) -> events.Re
         )
         if event.by_person and directive(event.prompt)[0] == "cancel":
             mark_guarded(digest(host.name, event.session), "")
+    return _stop_edits(event, why)
+
+
+def _stop_edits(event: events.Event, why: str) -> events.Reply:
     if event.kind == events.PROMPT:
         return events.Reply(context=why)
     may_edit = event.tool in (events.EDIT, events.OTHER) or (

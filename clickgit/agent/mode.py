@@ -7,6 +7,7 @@ import os
 from clickgit.repository import read_small
 
 EVIDENCE, GUARDED, OFF = "evidence", "guarded", "off"
+UNPLACED = "?"  # for a session that is Guarded, but has entered no work tree yet
 ALIASES = {"on": GUARDED, "manual": OFF}
 
 

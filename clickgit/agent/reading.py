@@ -20,17 +20,25 @@ _GIT_READS = (
     "shortlog show-ref for-each-ref check-ignore"
 )
 _GIT_ACTIONS = (
-    "--output --ext-diff --textconv --filters --open-files-in-pager -O --show-signature --help"
+    "--output --ext-diff --textconv --filters --open-files-in-pager --show-signature --help"
 )
 _GIT_LISTINGS = {
     "branch": "--show-current --list -a --all -r -v -vv",
     "remote": "-v",
     "tag": "-l --list",
     "stash list": "",
+    "worktree list": "--porcelain",
     "describe": "--tags --always",
 }
 # These are options of their own, although a longer one starts the same.
 _WHOLE_OPTIONS = ("--", "--text", "--filter")
+_LOOKING_WORDS = (
+    "get list read search find view fetch query show diff log ask status output input agent wait"
+)
+_CHANGING_WORDS = (
+    "write edit create delete remove move rename update patch apply replace insert set put add "
+    "format fix run exec execute bash shell commit push merge save upload download"
+)
 
 
 def _uses(words: list[str], options: str) -> bool:
@@ -55,16 +63,20 @@ def git_subcommand(words: list[str]) -> int:
 
 def _git_only_looks(words: list[str]) -> bool:
     name, *rest = words[git_subcommand(words) :] or [""]
-    if name == "stash" and rest[:1] == ["list"]:
-        name, rest = "stash list", rest[1:]
+    if name in ("stash", "worktree") and rest[:1] == ["list"]:
+        name, rest = f"{name} list", rest[1:]
     if name in _GIT_LISTINGS and set(rest) <= set(_GIT_LISTINGS[name].split()):
         return True
     is_read = name in _GIT_READS.split() or [name, *rest[:1]] == ["remote", "get-url"]
-    return is_read and not _uses(rest, _GIT_ACTIONS)
+    return is_read and not _uses(rest, _GIT_ACTIONS + " -O" * (name == "grep"))
 
 
 def _sed_only_prints(words: list[str]) -> bool:
-    ranges = "".join(words[2:3]).split(";")
+    script = "".join(words[2:3])
+    # What stands between two slashes is an address, if nothing can hide where it ends.
+    ranges = ("1".join(script.split("/")[::2]) if not {"\\", "["} & set(script) else script).split(
+        ";"
+    )
     prints = all(each.lstrip("0123456789,+$") in ("p", "q") for each in ranges)
     return words[1:2] == ["-n"] and prints and not any(word[:1] == "-" for word in words[3:])
 
@@ -101,13 +113,17 @@ def lists_everything(words: list[str]) -> bool:
     )
 
 
+def _words_of(tool: str) -> set[str]:
+    """Of its own name, less that of its server."""
+    name = tool.rpartition("__")[2]
+    spaced = (f" {it}" if it.isupper() else it if it.isalnum() else " " for it in name)
+    return set("".join(spaced).lower().split())
+
+
+def tool_changes(name: str) -> bool:
+    return not _words_of(name).isdisjoint(_CHANGING_WORDS.split())
+
+
 def tool_only_looks(name: str) -> bool:
     """A guess from the name of a tool that no host's adapter knows."""
-    spaced = (f" {it}" if it.isupper() else it if it.isalnum() else " " for it in name)
-    words = set("".join(spaced).lower().split())
-    looking = "get list read search find view fetch query show ask status output input agent wait"
-    changing = (
-        "write edit create delete remove move rename update patch apply replace insert set put "
-        "add run exec execute commit push merge save upload download"
-    )
-    return bool(words.intersection(looking.split())) and words.isdisjoint(changing.split())
+    return not (tool_changes(name) or _words_of(name).isdisjoint(_LOOKING_WORDS.split()))

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 OPAQUE = "?"
 LONGEST_LINE = 128 << 10
 _PLAIN = str.maketrans("", "", " -_./:,+@%=")
+_REVISION = str.maketrans("", "", "@{}.-^/")
 _JOINS = ("program", "list", "pipeline", "redirected_statement")
 _HARMLESS_REDIRECTS = (b"2>&1", b"2>/dev/null")
 
@@ -121,12 +122,19 @@ def _simple(node: Node) -> Command:
 
 def _word(node: Node) -> str:
     text = (node.text or b"").decode()
+    if (
+        "@{" in text
+        and text.translate(_REVISION).isalnum()
+        and ".." not in text.partition("{")[2].partition("}")[0]
+    ):
+        return text  # as in @{u}, which no shell expands
     if node.type in ("command_name", "concatenation"):
         return "".join(map(_word, node.children))
     if node.type == "raw_string":
         return text[1:-1]
     if node.type == "string":
-        return _unescaped(text[1:-1], '$`"\\', "$`")
+        inner = text[1:-1].removesuffix("$") if not text.endswith('\\$"') else text[1:-1]
+        return _unescaped(inner, '$`"\\', "$`") + "$" * (len(inner) + 2 < len(text))
     if node.type in ("word", "number"):
         return _unescaped(text, text, "{$`")
     raise _Unclear

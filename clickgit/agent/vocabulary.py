@@ -127,6 +127,8 @@ def asks_for_a_report(words: list[str]) -> bool:
 
 def our_words(words: list[str]) -> list[str] | None:
     """What follows the program's name, if the command is `git click`."""
+    if words[0] == "timeout" and words[2:] and words[1].rstrip("sm").isdigit():
+        words = words[2:]
     if words[:2] == ["git", "click"]:
         return words[2:]
     if words[1:4] == ["-P", "-m", "clickgit"]:

@@ -17,6 +17,7 @@ from clickgit.guarded import claims, requests, service, words
 from clickgit.guarded import contract as contracts
 from clickgit.guarded import ledger as ledgers
 from clickgit.guarded.claims import Taken
+from clickgit.guarded.diff import present_work
 from clickgit.guarded.ledger import APPROVED, STAGED, contract_in
 from clickgit.guarded.progress import Progress, assurance
 from clickgit.guarded.runner import optional_claim, required_claim, run_apart
@@ -51,7 +52,9 @@ def _request(model: type[Model], given: list[str], **plain: Any) -> Model:
 
 def stage(text: str) -> None:
     workspace, contract = Workspace(), contracts.staged(text)
-    workspace.require_commit()
+    if not workspace.commit:
+        hint = "Ask the user to make the first one, or to say `@Click bypass`."
+        raise Refusal("A contract needs a commit to compare with.", hint)
     with _claimed(workspace) as taken:
         earlier = contract_in(taken.ledger, STAGED)
         if earlier and earlier["digest"] == contract["digest"]:
@@ -136,7 +139,6 @@ def approve(contract_id: str | None) -> None:
         if not (staged := contract_in(ledger, STAGED)) or staged["id"] != shown["id"]:
             raise Refusal("That contract has been replaced meanwhile.", "Run this again.")
         ledgers.approve(ledger, staged, ledgers.AT_TERMINAL, tree_state(workspace.repository))
-        staged["resting"] = {}
     print("Approved. Tell the agent to go on.")
 
 
@@ -191,9 +193,11 @@ def mutate(given: list[str]) -> int:
         if not {program, *script}.isdisjoint(_SERVERS):
             raise Refusal("That looks like a server.", "Use: git click service start -- COMMAND")
         taken.result["status"] = status = shell_status(run_apart(argv, workspace.env))
-    contract = contract_in(taken.ledger, APPROVED)
-    if contract and contract["paths"] and (beyond := _progress(workspace, taken, contract).outside):
-        say(f"these have changed outside the approved paths; put them back: {some(beyond, 10)}")
+        if contract := contract_in(taken.ledger, APPROVED):
+            work = present_work(workspace.repository, workspace.state, contract)
+            taken.result |= {"contract": contract["id"], "changes": work.changes}
+            if beyond := work.outside(contract):
+                say(f"these changed outside the approved paths; put them back: {some(beyond, 10)}")
     return status
 
 

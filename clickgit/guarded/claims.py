@@ -27,15 +27,18 @@ _MOST_OPEN = 32
 _KILLED = 137
 
 
-def issue(ledger: Ledger, state: State, words: list[str]) -> Claim:
+def forget_repeats(ledger: Ledger, state: State, requests: list[list[str]]) -> None:
     """A repeat replaces a claim that was never taken, as hooks may hear an event twice."""
-    request, waiting = digest(*words), untaken(state, ledger)
+    repeated, waiting = {digest(*words) for words in requests}, untaken(state, ledger)
     for token in waiting:
-        if ledger["claims"][token]["request"] == request or token in waiting[:-_MOST_OPEN]:
+        if ledger["claims"][token]["request"] in repeated or token in waiting[:-_MOST_OPEN]:
             del ledger["claims"][token]
+
+
+def issue(ledger: Ledger, words: list[str]) -> Claim:
     claim: Claim = {
         "verb": words[0],
-        "request": request,
+        "request": digest(*words),
         "issued": time.time(),
         "revision": ledger["revision"],
         "hosts": [],

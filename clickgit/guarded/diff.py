@@ -70,10 +70,3 @@ def _changes(repository: Repository, base: TreeState, now: TreeState) -> Changes
         return {"tree": tree["tree"], "dirty": dirty}
 
     return net_changes(repository, as_files(base), as_files(now))
-
-
-def excuse(contract: Contract, before: Changes, after: Changes) -> None:
-    """Put down to the user what changed between two moments, on paths that the agent had left."""
-    for path, (_, state) in after.items():
-        if path not in before or contract["excused"].get(path) == before[path][1]:
-            contract["excused"][path] = state

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import os
+
 from clickgit.agent import vocabulary
-from clickgit.agent.mode import GUARDED, mark_guarded
+from clickgit.agent.mode import GUARDED, UNPLACED, mark_guarded
 from clickgit.guarded import claims
 from clickgit.guarded import ledger as ledgers
 from clickgit.guarded.ledger import APPROVED, COMPLETE, STAGED, contract_in
+from clickgit.repository import checkout_of
+from clickgit_hooks.events import AFTER_TOOL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,21 +33,23 @@ class Guard:
         event: Event,
         session: str,
         mode: str,
-        was_on: bool,
+        guarded_in: str,
     ) -> None:
         self._repository, self._state, self._event, self._mode = repository, state, event, mode
         try:
             stored = ledgers.read(state, session)
-            if was_on and not stored:
+            if guarded_in not in ("", UNPLACED) and not stored:
                 raise ledgers.Damaged
         except ledgers.Damaged:
             from clickgit.guarded.turns import directive
 
-            if not (event.by_person and directive(event.prompt)[0] == "cancel"):
+            is_cancelled = event.by_person and directive(event.prompt)[0] == "cancel"
+            if (guarded_in or mode == GUARDED) and not is_cancelled:
                 raise
             stored = None
         self.ledger: Ledger = stored or ledgers.new_ledger(session, repository.root)
-        self._stored, self._was_on = repr(stored), was_on
+        self._stored, self._guarded_in = repr(stored), guarded_in
+        self.ledger["chosen"] |= guarded_in == UNPLACED
         self._folded = claims.fold(state, self.ledger)
 
     def close(self, marker: str) -> None:
@@ -55,8 +61,9 @@ class Guard:
                     raise
                 return
         claims.clear(self._state, self._folded)
-        if (is_at_work := self.ledger["chosen"] or self.ledger["reviewing"]) != self._was_on:
-            mark_guarded(marker, self._repository.root * is_at_work)
+        root = self._repository.root * (self.ledger["chosen"] or self.ledger["reviewing"])
+        if root != self._guarded_in:
+            mark_guarded(marker, root)
 
     @property
     def is_on(self) -> bool:
@@ -86,7 +93,8 @@ class Guard:
         is_new = turns.begin(ledger, event, bool(task["holds"]), task["last_hold"])
         if is_new:
             claims.withdraw(self._state, ledger)
-            self._resume()
+            self._look(by_user=True)
+            ledger["worked"] = ledger["is_stopped"] = False
         if not ledger["by_person"]:
             return ""
         if is_new:
@@ -104,16 +112,13 @@ class Guard:
             ledger["chosen"] = True
         return self.briefing()
 
-    def _resume(self) -> None:
-        """What changed while the user had the floor is the user's."""
-        ledger = self.ledger
-        ledger["worked"] = False
-        if (contract := contract_in(ledger, APPROVED)) and contract["resting"] is not None:
-            from clickgit.guarded.diff import excuse, present_work
+    def _look(self, by_user: bool) -> None:
+        if contract := contract_in(self.ledger, APPROVED):
+            from clickgit.guarded.diff import present_work
 
             now = present_work(self._repository, self._state, contract)
-            excuse(contract, contract["resting"], now.changes)
-            contract["resting"] = None
+            ledgers.attribute(contract, now.changes, by_user)
+            contract["is_loose"] = bool(self.ledger["service"] or self.ledger["claims"])
 
     def _approve(self, named: str) -> str:
         staged = contract_in(self.ledger, STAGED)
@@ -143,10 +148,11 @@ class Guard:
         if why := next(filter(None, (self._objection(call, it) for it in requests)), ""):
             return why
         self._note(call)
+        claims.forget_repeats(self.ledger, self._state, requests)
         for words in requests:
             self.ledger["revision"] += vocabulary.changes_files(words)
             self.ledger["worked"] |= words[0] in ("mutate", "service", "verify", "evidence")
-            claim = claims.issue(self.ledger, self._state, words)
+            claim = claims.issue(self.ledger, words)
             if words[0] == "service":
                 from clickgit_hooks.ancestry import ancestors, identity
 
@@ -157,6 +163,8 @@ class Guard:
         verb, ledger = words[0], self.ledger
         if verb in ledgers.LIFECYCLE and self._event.by_subagent:
             return f"A subagent may not run `{verb}`. Report back to the main agent."
+        if checkout_of(os.path.realpath(self._event.folder)) not in ("", ledger["root"]):
+            return f"This task is guarded in another work tree. Run that from {ledger['root']}"
         if verb in ("stage", "review") and (contract := contract_in(ledger, APPROVED)):
             self._progress(contract).settle()
         for argv in vocabulary.commands_inside(words):
@@ -171,16 +179,22 @@ class Guard:
 
     def _note(self, call: Call) -> None:
         """Both before and after, as a check may have begun in between."""
-        ledger, contract = self.ledger, contract_in(self.ledger, APPROVED)
-        if contract and call.may_edit:
+        ledger = self.ledger
+        if ledger["is_stopped"]:  # it goes on with no prompt, as when another hook holds it
+            ledger["is_stopped"] = False
+            self._look(by_user=True)
+        if not (contract := contract_in(ledger, APPROVED)):
+            return
+        if call.may_edit:
             ledger["revision"] += 1
             ledger["worked"] = True
-        if contract and not ledger["bypassed"] and (call.may_edit or call.commands):
-            contract["resting"] = None
-        elif contract and ledger["bypassed"] and contract["resting"] is None:
-            from clickgit.guarded.diff import present_work
-
-            contract["resting"] = present_work(self._repository, self._state, contract).changes
+        if not ledger["bypassed"]:
+            contract["touched"] = [
+                *{*contract["touched"], *map(self._repository.relative, call.paths)}
+            ]
+            runs = call.is_unexplained or call.checks or "verify" in call.event.command
+            is_claimed = call.event.kind == AFTER_TOOL and not (call.may_edit or call.checks)
+            contract["is_loose"] |= bool(runs and not is_claimed) or (call.edits and not call.paths)
 
     def after(self, call: Call) -> None:
         if not (contract := contract_in(self.ledger, APPROVED)):
@@ -195,16 +209,13 @@ class Guard:
         ledger = self.ledger
         ledger["by_person"], ledger["permit"] = False, ""
         claims.withdraw(self._state, ledger)
-        if not (contract := contract_in(ledger, APPROVED)):
-            ledger["service"] = ""
-            return "" if self.is_enforcing else None
-        if ledger["bypassed"]:
-            return ""
-        progress = self._progress(contract)
-        obstacles = progress.settle()
-        if obstacles and may_hold and (ledger["worked"] or progress.outside):
-            lines = "".join(f"\n- {line}" for line in obstacles[:12])
-            return f"git click: contract {contract['id']} is not complete.{lines}"
-        is_quiet = not (ledger["service"] or claims.running(self._state, ledger))
-        contract["resting"] = progress.work.changes if is_quiet else None
-        return ""
+        hold = "" if self.is_enforcing or contract_in(ledger, APPROVED) else None
+        if (contract := contract_in(ledger, APPROVED)) and not ledger["bypassed"]:
+            progress = self._progress(contract)
+            obstacles = progress.settle()
+            contract["is_loose"] = bool(ledger["claims"])
+            if obstacles and may_hold and (ledger["worked"] or progress.outside):
+                lines = "".join(f"\n- {line}" for line in obstacles[:12])
+                return f"git click: contract {contract['id']} is not complete.{lines}"
+        ledger["service"], ledger["is_stopped"] = "", True
+        return hold

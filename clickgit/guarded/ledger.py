@@ -52,7 +52,9 @@ if TYPE_CHECKING:
         approval: str
         base: TreeState
         excused: dict[str, str]  # the user's own changes meanwhile: the state of each path
-        resting: Changes | None  # as things stood when the agent last handed over to the user
+        seen: Changes  # when the work tree was last looked at
+        touched: list[str]  # by the agent's edit tools since then
+        is_loose: bool  # something of the agent's may have changed any path since then
         made: list[list[str]]  # each path, state before and state after that it was seen to make
         capabilities: list[dict[str, Any]]
         completed: float
@@ -77,6 +79,7 @@ if TYPE_CHECKING:
         chosen: bool  # Guarded was asked for, whatever the default mode
         bypassed: bool
         reviewing: bool
+        is_stopped: bool  # the user has the floor
         worked: bool  # under the contract, in this turn
         revision: int
         mutated: float  # when a `mutate` last ended
@@ -95,7 +98,7 @@ RECOVERY = (
     "The user can start afresh with a prompt whose first line is `@Click cancel`, "
     "or with `git click cancel` at their own terminal."
 )
-_MOST_CAPABILITIES = 500
+_MOST_CAPABILITIES, _MOST_STEPS = 500, 20_000
 
 
 class Damaged(Refusal):
@@ -118,6 +121,7 @@ def new_ledger(session: str, root: str) -> Ledger:
         "chosen": False,
         "bypassed": False,
         "reviewing": False,
+        "is_stopped": False,
         "worked": False,
         "revision": 1,
         "mutated": 0,
@@ -171,6 +175,8 @@ def objection(ledger: Ledger, verb: str, settings: Guarded | None = None) -> str
         return f"Contract {approved['id']} is unfinished. Finish it before a review."
     if verb == "pass" and not (staged or approved):
         return "No contract is waiting for approval. Stage one first."
+    if verb == "pass" and ledger["permit"] == "cancel":
+        return "The user has cancelled this contract. Run: git click cancel"
     if verb == "pass" and staged:
         if in_staging_turn or not ledger["by_person"]:
             return (
@@ -190,6 +196,25 @@ def objection(ledger: Ledger, verb: str, settings: Guarded | None = None) -> str
 def approve(ledger: Ledger, contract: Contract, how: str, base: TreeState) -> None:
     contract["status"], contract["approval"], contract["base"] = APPROVED, how, base
     contract["approved_turn"], ledger["reviewing"] = ledger["turn"], False
+
+
+def attribute(contract: Contract, changes: Changes, by_user: bool) -> None:
+    """Put down to someone each change since the last look.
+
+    With `by_user` it is the user's, unless the agent may have made it.
+    """
+    seen, excused = contract["seen"], contract["excused"]
+    for path in seen.keys() | changes.keys():
+        before = seen[path][1] if path in seen else changes[path][0]
+        after = changes[path][1] if path in changes else seen[path][0]
+        if before == after:
+            continue
+        if not by_user or contract["is_loose"] or path in contract["touched"]:
+            contract["made"].append([path, before, after])
+        elif path not in seen or excused.get(path) == before:
+            excused[path] = after
+    del contract["made"][:-_MOST_STEPS]
+    contract["seen"], contract["touched"], contract["is_loose"] = changes, [], False
 
 
 def cancel(ledger: Ledger) -> None:
@@ -219,7 +244,10 @@ def apply(ledger: Ledger, token: str, claim: Claim, result: dict[str, Any]) -> N
     }
     contract["capabilities"] = [*contract["capabilities"], record][-_MOST_CAPABILITIES:]
     if result.get("contract") == contract["id"]:
-        for name, update in result["sources"].items():
+        if "changes" in result and not ledger["bypassed"]:
+            attribute(contract, result["changes"], by_user=False)
+            contract["is_loose"] = bool(ledger["service"] or ledger["claims"])
+        for name, update in result.get("sources", {}).items():
             source = contract["sources"][name]
             if source["reserved"] in ("", update["reserved"]):
                 source.update(update)

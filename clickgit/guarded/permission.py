@@ -56,7 +56,8 @@ class Permission:
         if event.tool == events.BROWSER and self._contract:
             kinds = (source["kind"] for source in self._contract["sources"].values())
             return "" if BROWSER in kinds else "The contract has no source of kind browser."
-        return self._locked() if call.is_unexplained and event.tool == events.OTHER else ""
+        may_change = event.tool == events.BROWSER and reading.tool_changes(event.tool_name)
+        return self._locked() * (may_change or call.is_unexplained)
 
     def _locked(self) -> str:
         """Why nothing may change now."""
@@ -80,6 +81,9 @@ class Permission:
             return why
         if any(is_under(path, repository.common_dir) for path in paths):
             return "Git's own files are no part of a contract."
+        for path in paths:
+            if not is_under(path, repository.root) and checkout_of(os.path.dirname(path)):
+                return printable(f"The contract is for {repository.root}, and {path} is not in it.")
         if contract["paths"] and not paths:
             return "This edit names no file, so it cannot be held to the approved paths."
         names = [repository.relative(path) for path in paths]
@@ -104,7 +108,7 @@ class Permission:
     def _command(self, command: Command) -> str:
         call, own = self._call, vocabulary.our_words(command.words)
         if not command.text or command.writes_file:
-            return self._locked() or _UNCLEAR
+            return f"{_UNCLEAR} {self._locked()}".strip()
         if own is not None:
             return _UNCLEAR if command.has_assignments else self._ours(own or ["--help"])
         if reading.only_looks(command.words) and not command.has_assignments:

@@ -7,7 +7,7 @@ import time
 from clickgit.console import printable, some
 from clickgit.guarded import claims
 from clickgit.guarded.diff import present_work
-from clickgit.guarded.ledger import ARGV, BROWSER, COMPLETE
+from clickgit.guarded.ledger import ARGV, BROWSER, COMPLETE, attribute
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from clickgit.store.state import State
 
 CURRENT = "current"
-_MOST_MADE = 20_000
 
 
 class Progress:
@@ -28,6 +27,8 @@ class Progress:
         self._repository, self._state = repository, state
         self._ledger, self.contract = ledger, contract
         self.work = present_work(repository, state, contract)
+        if contract["status"] != COMPLETE:
+            attribute(contract, self.work.changes, ledger["is_stopped"] or ledger["bypassed"])
         self.outside = self.work.outside(contract)
         self.sources = {name: self._standing(it) for name, it in contract["sources"].items()}
 
@@ -83,7 +84,8 @@ class Progress:
             found.insert(
                 0,
                 f"These changed outside the approved paths: {some(self.outside, 10)}. If you "
-                "changed them, put them back as they were at the approval; if not, tell the user.",
+                "changed them, put them back as they were at the approval; if not, tell the user, "
+                "who can undo them or say `@Click cancel`.",
             )
         if service_is_up(self._state, self._ledger):
             found.append("A service is running. Run: git click service stop")
@@ -97,20 +99,9 @@ class Progress:
             return f"still to complete: {some(left, 9)}" if left else "every source is current"
         return obstacles[0]
 
-    def made(self) -> list[list[str]]:
-        """The changes that the contract vouches for."""
-        own = self.work.agents(self.contract)
-        own = {path: own[path] for path in own.keys() - set(self.outside)}
-        # What the user had put there meanwhile is not the contract's doing.
-        excused = self.contract["excused"]
-        steps = {(path, excused.get(path, old), new) for path, (old, new) in own.items()}
-        steps.update((path, old, new) for path, old, new in self.contract["made"][-_MOST_MADE:])
-        return [list(step) for step in sorted(steps)]
-
     def settle(self) -> list[str]:
         """Complete the contract if nothing is in the way. Returns what is."""
         contract, obstacles = self.contract, self.obstacles()
-        contract["made"] = self.made()
         if not obstacles:
             contract["status"], contract["completed"] = COMPLETE, time.time()
             # The next contract takes its place in the ledger, and `check` needs it after that.

@@ -44,7 +44,8 @@ class _Unshared(Evidence):
 def is_cached_kind(argv: list[str]) -> bool:
     """These print what their files hold. Sorting by time, or a kernel's file, would not."""
     unsteady = ("--sort", "--stats", "--json", "/proc/", "/sys/", "/dev/")
-    return argv[0] in ("cat", "sed", "rg") and not any(it.startswith(unsteady) for it in argv)
+    words = (*argv, *map(os.path.realpath, argv[1:]))
+    return argv[0] in ("cat", "sed", "rg") and not any(it.startswith(unsteady) for it in words)
 
 
 def expired_reads(repository: Repository) -> list[str]:

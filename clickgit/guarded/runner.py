@@ -19,8 +19,8 @@ def required_claim(workspace: Workspace, words: list[str]) -> Taken:
         return taken
     raise Refusal(
         f"No hook has admitted this `{words[0]}`, or its claim has been used.",
-        "An agent with git click's hooks runs it as a command of its own, in this work tree, "
-        "with no wildcard or variable for the shell to expand.",
+        "An agent with git click's hooks runs it in the work tree of its task, not in a submodule, "
+        "and with no wildcard or variable for the shell to expand.",
     )
 
 

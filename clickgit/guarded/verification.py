@@ -153,7 +153,7 @@ class Batch:
         source["proof"] = proof = new_proof(taken.claim, began, after.digest, not status)
         proof["runs"], proof["tries"] = runs, (tries + 1) * bool(status)
         update = {"proof": proof, **self._reservation(name)}
-        taken.result["contract"] = contract["id"]
+        taken.result |= {"contract": contract["id"], "changes": after.changes}
         taken.result.setdefault("sources", {})[name] = update
         return status
 

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING
 from clickgit.committed import policy_at
 from clickgit.console import some
 from clickgit.guarded import claims
-from clickgit.guarded.ledger import APPROVED, RELAYED, contract_in
-from clickgit.guarded.progress import Progress
+from clickgit.guarded.diff import outside, present_work
+from clickgit.guarded.ledger import APPROVED, RELAYED, attribute, contract_in
 from clickgit.guarded.report import identity
 from clickgit.receipts.commit import Commit
 from clickgit.receipts.finding import Finding
@@ -108,13 +108,13 @@ class Protection:
         found.mend = "undo that change, and have an agent make it after a prompt with @Click"
         return found
 
-    def _earlier_states(self, path: str, starts: list[str]) -> Iterator[str]:
-        """A rebase that merged two changes starts from what the path was further back."""
-        yield from starts
+    def _is_merge(self, path: str, end: str, origins: list[str]) -> bool:
+        """Whether a contract took an approved change to an older state on to something new."""
         asked = ("log", f"-{_HISTORY}", "--raw", "--no-abbrev", "--no-renames", "--format=")
         rows = self._repository.git_text(*asked, *self._before, "--", f":(literal){path}")
-        for old_mode, _, old_oid, *_ in (row[1:].split() for row in rows.splitlines() if row):
-            yield f"{old_mode} {old_oid}" if int(old_mode) else MISSING
+        fields = (row[1:].split() for row in rows.splitlines() if row)
+        history = {f"{mode} {oid}" if int(mode) else MISSING for mode, _, oid, *_ in fields}
+        return end not in history and bool(history.intersection(origins[1:]))
 
     def _is_approved(self, path: str, starts: list[str], end: str, used: list[Approval]) -> bool:
         notes, met = self._judge.notes, []
@@ -130,10 +130,7 @@ class Protection:
                         met.append(record)
                         yield from steps
 
-        origins = _trace_back(_mark(path, end), sources)
-        if not origins or not any(
-            _mark(path, it) in origins for it in self._earlier_states(path, starts)
-        ):
+        if {_mark(path, it) for it in starts}.isdisjoint(_trace_back(_mark(path, end), sources)):
             return False
         used += met
         return True
@@ -155,7 +152,7 @@ class Protection:
         found: list[Contract] = list(filter(None, map(load, state.paths_in("contracts"))))
         for ledger in claims.views(state, repository.root):
             if contract := contract_in(ledger, APPROVED):
-                contract["made"] = Progress(repository, state, ledger, contract).made()
+                attribute(contract, present_work(repository, state, contract).changes, True)
                 found.append(contract)
         return found
 
@@ -163,13 +160,15 @@ class Protection:
         self, path: str, starts: list[str], end: str, contracts: list[Contract]
     ) -> tuple[Contract, str] | None:
         """One step for the whole way, as the states along it may never have been committed."""
-        steps = [(it, old, new) for it in contracts for at, old, new in it["made"] if at == path]
+        allowed = (it for it in contracts if not outside(it, [path]))
+        steps = [(it, old, new) for it in allowed for at, old, new in it["made"] if at == path]
         explicit = [step for step in steps if step[0]["approval"] != RELAYED]
         for usable in (explicit, steps):
             origins = _trace_back(end, lambda to: (old for _, old, new in usable if new == to))  # noqa: B023
-            if start := next(
-                (it for it in self._earlier_states(path, starts) if it in origins), None
-            ):
+            start = next((it for it in starts if it in origins), None)
+            if start is None and self._is_merge(path, end, origins):
+                start = starts[0]
+            if start:
                 along = [it for it, _, new in usable if new == end or new in origins]
                 weakest = min(along, key=lambda it: (it["approval"] != RELAYED, -it["completed"]))
                 return weakest, _mark(path, start) + _mark(path, end)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shlex
+import tempfile
 from typing import TYPE_CHECKING
 
 from clickgit import output
@@ -73,7 +74,10 @@ def command_for(splitter: Splitter, files: list[str]) -> list[str]:
         if word.startswith("-") or (before.startswith("-") and "=" not in before)
     ]
     if splitter.plan["runner"] == "jest":
-        return [*start, *kept, "--runTestsByPath", *paths]
+        # Each start rewrites jest's map of the files, which would disturb every other shard.
+        temporary = os.path.realpath(tempfile.gettempdir())
+        cache = os.path.join(temporary, "jest_" + splitter.workspace.key.digest("jest", *paths))
+        return [*start, *kept, f"--cacheDirectory={cache}", "--runTestsByPath", *paths]
     return [*start, "run", *paths, *kept]
 
 

@@ -10,6 +10,13 @@ inputs:
   key:
     description: A secret that lets jobs share baselines. Give it to protected branches only.
     default: ""
+  part:
+    description: >-
+      In a matrix, this job's share of the checks, as I/N. A later job with `run: "false"` is the gate.
+    default: ""
+  run:
+    description: Set to false to run nothing, and only fail unless receipts cover the commit.
+    default: "true"
   publish:
     description: "Whether to push the receipts. That needs the permission `contents: write`."
     default: "true"
@@ -62,7 +69,19 @@ runs:
       env:
         CLICK_KEY: ${{ inputs.key }}
         CLICK_BASE: ${{ steps.fetch.outputs.base }}
-      run: git click check --ci --run --base "$CLICK_BASE" --summary "$GITHUB_STEP_SUMMARY"
+        PART: ${{ inputs.part }}
+        RUN: ${{ inputs.run }}
+      run: |
+        judge=(git click check --ci --base "$CLICK_BASE")
+        part=$PART run=$RUN
+        unset PART RUN  # or they would be inputs of every check
+        if [ -n "$part" ]; then
+          "${judge[@]}" || git click verify --part "$part"
+        elif [ "$run" = true ]; then
+          "${judge[@]}" --run --summary "$GITHUB_STEP_SUMMARY"
+        else
+          "${judge[@]}" --summary "$GITHUB_STEP_SUMMARY"
+        fi
 
     - name: Publish the receipts
       if: ${{ !cancelled() && inputs.publish == 'true' }}

@@ -69,6 +69,7 @@ def test_mutate_runs_no_shell_and_keeps_its_signals_to_itself(agent, repo):
     for line in ("sh -c true", "env A=1 bash x", "pkill x", "A=1 true", "python -m http.server"):
         agent.gate(f"mutate -- {line}", exits=2)
     assert agent.gate("mutate -- echo '$(x); `y`' \"it's\"") == "$(x); `y` it's\n"
+    assert agent.gate("mutate -- echo a && timeout 9 click-gate mutate -- echo a") == "a\na\n"
     agent.gate("mutate -- python -c 'import os; os.killpg(0, 15)'", exits=143)
 
 
@@ -181,7 +182,8 @@ def test_a_small_whole_read_is_cached_privately_for_a_day(observed):
     assert [read(), read(), read(fresh=True)] == [("ok\n", False), ("ok\n", True), ("ok\n", False)]
     repo.write({"data.txt": "no\n", "large": "x" * 48_001})
     assert read() == ("no\n", False)
-    assert not any(read(*it)[1] for it in [("large",), ("missing", 1)] * 2)
+    repo.sh("ln -s /proc/uptime up")
+    assert not any(read(*it)[1] for it in [("large",), ("missing", 1), ("up",)] * 2)
     assert (repo.git("for-each-ref", "refs/notes"), repo.json("status")["checks"]) == ("", [])
     kept = list(repo.path.glob(".git/click/reads/*/*"))
     assert kept and not any(path.stat().st_mode & 0o077 for path in kept)

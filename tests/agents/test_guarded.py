@@ -410,3 +410,71 @@ def test_guarded_events_load_none_of_the_slow_modules(agent, repo):
         loaded = set(re.findall(r"\| +(\S+)\n", log.partition("| site\n")[2]))
         assert "clickgit.guarded.guard" in loaded
         assert not loaded & {"pygit2", "pydantic", "typer", "json", "typing", "subprocess"}
+
+
+def test_an_edit_by_the_user_after_an_interrupt_is_theirs(agent, repo):
+    agent.begin(paths=["app.py"])
+    agent.edit("app.py", "")
+    agent.gate("mutate -- true")
+    repo.write({"README.md": "theirs"})
+    agent.prompt("go on")
+    agent.verify()
+    assert not agent.stop()
+
+
+def test_nothing_is_passed_in_the_turn_that_cancels_it(agent):
+    agent.prompt("@Click tidy")
+    name = agent.stage()
+    agent.prompt("@Click cancel")
+    assert "cancelled" in agent.denies(f"git click pass {name}")
+
+
+def test_damage_does_not_stop_evidence_mode(agent, repo):
+    agent.prompt("tidy")
+    repo.sh("truncate -s 9 .git/click/ledgers/*")
+    assert not agent.denies_edit()
+
+
+def test_guarded_mode_can_be_asked_for_above_the_repository(agent, repo):
+    above = {"cwd": str(repo.room.path)}
+    agent.prompt("@Click tidy", **above)
+    assert "cd REPOSITORY" in agent.denies("echo > repo/app.py", **above)
+    assert "needs an approved contract" in agent.denies("cd repo && rm app.py", **above)
+    assert not agent.denies(f"cd repo && git click stage {contract()}", **above)
+    repo.click("stage", json.dumps(document()))
+
+
+def test_a_contract_is_for_one_work_tree(agent, repo):
+    repo.git("worktree", "add", "-q", "../linked")
+    agent.begin()
+    assert "is not in it" in agent.denies_edit("../linked/app.py")
+    linked = str(repo.room.path / "linked")
+    assert "another work tree" in agent.denies(f"git click verify {request(E1=CHECK)}", cwd=linked)
+
+
+def test_everyday_reads_need_no_contract(agent):
+    agent.prompt("@Click why?")
+    reads = (
+        'grep -n "a$" f',
+        "sed -n '/a/,/b/p' f",
+        "git log -SOrder",
+        "git diff @{u}",
+        "git worktree list",
+    )
+    assert [line for line in reads if agent.denies(line)] == []
+    assert agent.denies("sed -n '/a/w /b/p' f") and agent.denies("sed -n 's/a/b/w c' f")
+    for tool in (
+        "mcp__file-browser__write_file",
+        "mcp__playwright__browser_run_code",
+        "mcp__agent__bash",
+    ):
+        assert denial_in(agent.send("before", tool, {})), tool
+
+
+def test_a_shard_map_needs_its_own_approval(agent):
+    agent.begin()
+    assert "its own approval" in agent.denies("git click sharding init -- pytest")
+    assert not agent.denies("git click sharding init --dry-run -- pytest")
+    agent.verify()
+    agent.begin(paths=[".click/evidence-shards.json"])
+    assert not agent.denies("git click sharding init -- pytest")

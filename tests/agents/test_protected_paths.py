@@ -73,3 +73,37 @@ def test_policy_can_refuse_a_relayed_approval(project):
     project.click("check")
     project.commit({".click/config.toml": POLICY + "require_explicit_approval = true\n"})
     assert "explicit approval" in project.click("check", exits=1).stdout
+
+
+@pytest.mark.parametrize("was_edited", [False, True])
+def test_an_unfinished_contract_does_not_vouch_for_the_users_edits(project, was_edited):
+    agent = Contractor(project)
+    agent.begin()
+    if was_edited:
+        agent.edit("pay/refund.py", "the agent's")
+        assert [bool(agent.stop()) for _ in range(3)] == [True, True, False]
+    project.commit({"pay/refund.py": "by hand"})
+    project.click("check", exits=1)
+
+
+def test_undoing_an_approved_change_needs_a_contract_too(project):
+    for text in ("first", "second"):
+        under_contract(project, text)
+        project.commit()
+        project.git("push", "-q", "origin", "work")
+    project.git("revert", "--no-edit", "HEAD")
+    project.click("check", exits=1)
+
+
+def test_commits_and_a_merging_rebase_under_a_contract_are_covered(project):
+    under_contract(project, "ONE\n\n\n\n\ntwo\n")
+    project.commit()
+    project.sh("git push -q origin work:main; git switch -qc other HEAD~")
+    agent = Contractor(project)
+    agent.begin()
+    for last in ("2", "TWO"):
+        agent.edit("pay/refund.py", f"one\n\n\n\n\n{last}\n")
+        agent.gate("mutate -- git commit -qam step")
+    project.click("check", "main..HEAD")
+    agent.gate("mutate -- git rebase -q origin/main")
+    project.click("check")

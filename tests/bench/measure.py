@@ -1,6 +1,7 @@
 """What the benchmarks share: a sealed repository, and medians of interleaved runs."""
 
 import os
+import signal
 import statistics
 import subprocess
 import sys
@@ -9,7 +10,8 @@ from pathlib import Path
 
 
 class Bench:
-    def __init__(self, folder):
+    def __init__(self, folder, inherit=False):
+        """With `inherit`, checks use the caller's own Python and variables."""
         self.repo = Path(folder, "repo")
         self.repo.mkdir(parents=True, exist_ok=True)
         home = Path(folder, "home")
@@ -21,6 +23,19 @@ class Bench:
             "LANG": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
         }
+        if inherit:
+            own = {"PATH": f"{os.environ['PATH']}{os.pathsep}{Path(sys.executable).parent}"}
+            self.env = {**os.environ, **self.env, **own, "PYTHONPATH": str(self.repo / "src")}
+            self.env.pop("PYTHONDONTWRITEBYTECODE", None)
+
+    def timed(self, *argv, limit=None):
+        start, quiet = time.perf_counter(), dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        with subprocess.Popen(argv, cwd=self.repo, env=self.env, start_new_session=True, **quiet) as process:
+            try:
+                process.wait(limit)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)
+        return {"seconds": time.perf_counter() - start, "passed": not process.returncode}
 
     def write(self, files):
         for name, text in files.items():

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     Json = dict[str, Any]
 
 _OUR_TOOLS = ("_click_status", "_click_why", "_click_check")
-_BROWSERS = ("browser", "playwright", "puppeteer", "chrome")
+_BROWSERS = ("playwright", "puppeteer", "chrome")
 
 
 class Host:
@@ -99,7 +99,9 @@ class Host:
 def _kind_of_foreign(tool: str) -> str:
     if tool.replace("__", "_").endswith(_OUR_TOOLS):
         return events.HARMLESS
-    return events.BROWSER if any(word in tool.lower() for word in _BROWSERS) else events.OTHER
+    server, _, own = tool.lower().rpartition("__")
+    is_browser = "browser" in own or any(word in server + own for word in _BROWSERS)
+    return events.BROWSER if is_browser else events.OTHER
 
 
 def quietly(command: str, otherwise: str = "true") -> str:

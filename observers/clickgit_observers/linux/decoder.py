@@ -405,7 +405,9 @@ class Decoder:
 
     def _set_handler(self, thread: int, arguments: Sequence[int]) -> None:
         handler, flags = (self.memory.word(thread, arguments[1] + at) for at in (0, 8))
-        if handler > 1 and not flags & _SA_RESTART and arguments[0] not in _FATAL_SIGNALS:
+        # pytest loads readline, which handles SIGWINCH. With no terminal, none is resized.
+        is_idle = arguments[0] == signal.SIGWINCH and not processes.has_terminal()
+        if handler > 1 and not (flags & _SA_RESTART or arguments[0] in _FATAL_SIGNALS or is_idle):
             self._trace.hazards.add(
                 "its signal handlers can interrupt calls that the observer holds"
             )

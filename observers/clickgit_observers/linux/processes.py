@@ -18,7 +18,7 @@ _INDIFFERENT = {
     "install": (None, "b --backup"),
     "touch": (None, "c --no-create"),
 }
-_START_TIME = 19
+_TERMINAL, _START_TIME = 4, 19
 _PIDFD_OPEN, _PIDFD_THREAD = 434, os.O_EXCL  # some builds of Python lack os.pidfd_open
 
 
@@ -68,9 +68,13 @@ def _has_option(words: list[str], options: str) -> bool:
 
 
 def predates_the_run(process: int) -> bool:
-    return _start_time(process) < _start_time("self")
+    return _status(process, _START_TIME) < _status("self", _START_TIME)
 
 
-def _start_time(process: int | str) -> int:
+def has_terminal() -> bool:
+    return bool(_status("self", _TERMINAL))
+
+
+def _status(process: int | str, field: int) -> int:
     with open(f"/proc/{process}/stat", "rb") as status:
-        return int(status.read().rpartition(b")")[2].split()[_START_TIME])
+        return int(status.read().rpartition(b")")[2].split()[field])

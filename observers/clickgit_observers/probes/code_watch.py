@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     Function = Callable[..., Any]
 
 _TOOL, _TOOL_NAME = 4, "git click"
+_FUNCTION = 1
 _OWN_NAMESPACE = {"globals", "eval", "exec"}
 _OWN_NAMESPACE_AT_TOP = {"locals", "vars", "dir"}
 _NAMESPACE_ATTRIBUTES = {"__globals__", "f_globals", "f_locals"}
@@ -182,6 +183,8 @@ def _on_instruction(code: "CodeType", offset: int) -> "Any":
 
 def _search(code: "CodeType") -> None:
     path, names = code.co_filename, set(code.co_names)
+    if "__qualname__" in names and not code.co_flags & _FUNCTION:  # each class sets these two
+        names -= {"__static_attributes__", "__firstlineno__"}
     texts = [it for it in code.co_consts if type(it) is str]
     words, is_own = names.union(texts), _exchange.is_projects(path)
     keywords = (word for it in code.co_consts if type(it) is tuple for word in it)

@@ -44,6 +44,11 @@ def _case_name(case: "Any") -> str:
     return f"{type(case).__qualname__}::{getattr(case, '_testMethodName', '')}"
 
 
+def _is_projects_package(module: "Any") -> bool:
+    path = str(getattr(module, "__file__", ""))
+    return path.endswith("/__init__.py") and _exchange.is_projects(path)
+
+
 def _discover(create: "Callable[[], Any]", loader: "Any") -> "dict[str, Callable[[], Any]]":
     """How to load each test file that discovery finds. Packages are imported, but no test file."""
     found, find, module = {}, loader._find_test_path, sys.modules["unittest.loader"]
@@ -202,8 +207,8 @@ def _patch_unittest_main(module: "Any") -> None:
         )
         if keywords.get("from_discovery"):
             files = _discover(lambda: original(program, *args, **keywords), loader)
-            packages = (vars(it) for it in list(sys.modules.values()) if hasattr(it, "load_tests"))
-            if any(_cases(program.test)) or any("__path__" in it for it in packages):
+            packages = (it for it in list(sys.modules.values()) if _is_projects_package(it))
+            if any(_cases(program.test)) or any(hasattr(it, "load_tests") for it in packages):
                 reason = "a package holds or loads tests itself"
         else:
             names = program.testNames or []
