@@ -45,6 +45,7 @@ class Contents:
         self._state, self._key, self._name = state, key, f"seen/{check_id}"
         self._owner = key.digest("contents")
         self._loaded: _Known | None = None
+        self._listings: dict[tuple[str, Signature], list[str]] = {}
         self._learned = False
 
     @property
@@ -107,9 +108,13 @@ class Contents:
 
         started = time.time_ns()
         try:
-            state = "/".join(["folder", *sorted(listing.narrow(listing.read(folder), patterns))])
+            # Many shards may each search one folder for names of their own.
+            entries = self._listings.get((folder, seen)) or sorted(listing.read(folder))
         except OSError:
             return UNREADABLE
+        if not is_racy(seen, started):
+            self._listings[folder, seen] = entries
+        state = "/".join(["folder", *listing.narrow(entries, patterns)])
         self._learn(name, folder, seen, state, started, _SETTLED)
         return state
 

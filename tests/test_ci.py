@@ -115,6 +115,27 @@ def test_the_action_fails_a_broken_change_however_it_rewrites_the_checks(project
     assert pull_request(project) == (False, {"unit": "not covered", "lint": "skipped"})
 
 
+def test_a_matrix_shares_the_checks_and_a_last_job_is_the_gate(project):
+    shards = [
+        {"id": n, "checks": [["grep", "-q", ".", f"qa/{n}"]], "covers": [f"qa/{n}"]} for n in "ab"
+    ]
+    entry = {"check": "unit", "inventory": ["qa/*"], "shards": shards}
+    files = {".click/evidence-shards.json": json.dumps({"version": 1, "entries": [entry]})}
+    config = project.define(unit="grep . qa/a qa/b", lint="cat app.py")[CONFIG]
+    files |= {
+        "qa/a": "1",
+        "qa/b": "1",
+        CONFIG: config + "[receipts]\nallow_unsigned_in_ci = true\n",
+    }
+    project.base = project.commit(files)
+    project.click("verify", "unit")
+    project.commit({"qa/a": "22"})
+    for part in ("2/2", "1/2"):
+        assert pull_request(project, run="false")[1]["unit"] == "not covered"
+        assert pull_request(project, part=part)[0]
+    assert pull_request(project, run="false") == (True, {"unit": "skipped", "lint": "skipped"})
+
+
 def test_with_a_key_a_later_job_reuses_an_earlier_jobs_baselines(project):
     first = run_action(project, "main", {"github.event.before": "0" * 40}, key=KEY)
     assert first == (True, {"unit": "ran", "lint": "ran"})

@@ -96,11 +96,14 @@ class Survey:
         self._files: list[str] = []
         self._measure_whole()
         splitter, done = self._settle()
-        if self._is_python and (pieces := self._pieces(done)):
+        if not self._is_python:
+            start = min(shard["seconds"] for shard in done.shards.values())
+            self._require_gain(sum(shard["seconds"] - start for shard in done.shards.values()))
+        pieces, groups = self._pieces(done) if self._is_python else {}, self._small_groups(done)
+        if pieces or groups:
             self._entry["split"] = pieces
-            splitter, done = self._settle()
-        elif not self._is_python and (groups := self._small_groups(splitter, done)):
-            self._entry["together"] += groups
+            for group in groups:
+                self._join(group)
             splitter, done = self._settle()
         if len(done.shards) < 2:
             raise NotWorthIt("it has only one part that can run alone")
@@ -213,18 +216,17 @@ class Survey:
                 found[path] = [sorted(piece) for piece in pieces[:-1]]
         return found
 
-    def _small_groups(self, splitter: Splitter, done: Round) -> list[list[str]]:
-        """Each shard pays for the runner's start. Keep all of them to a few times the whole run."""
+    def _small_groups(self, done: Round) -> list[list[str]]:
+        """Each shard has a fixed cost. Keep the sum of those to twice the whole run."""
         seconds = {name: shard["seconds"] for name, shard in done.shards.items()}
         start = min(seconds.values())
-        self._require_gain(sum(seconds.values()) - start * len(seconds))
-        most = max(4, int(3 * self.whole_seconds / start))
+        most = max(4, int(2 * self.whole_seconds / start))
         small = sorted((it for it in seconds if it in self._files), key=lambda it: seconds[it])
         if len(seconds) <= most:
             return []
         small = sorted(small[: len(seconds) - most // 2])
-        size = -(-len(small) // (most - most // 2))
-        say(f"{count(len(small), 'quick file')} are grouped, as each start costs {duration(start)}")
+        size = max(1, -(-len(small) // (most - most // 2)))
+        say(f"{count(len(small), 'quick file')} are grouped, to save starting each")
         return [
             group for at in range(0, len(small), size) if len(group := small[at : at + size]) > 1
         ]

@@ -24,12 +24,23 @@ td:first-child, th:first-child { text-align: left }"""
 
 def go_to(bench, commit):
     """The commit's files on a branch of our own, which keeps the shard map."""
-    bench.run("git", "restore", f"--source={commit}", "--staged", "--worktree", "--", ".", ":!.click")
+    bench.run(
+        "git", "restore", f"--source={commit}", "--staged", "--worktree", "--", ".", ":!.click"
+    )
     bench.run("git", "commit", "-q", "--allow-empty", "-m", "step")
 
 
 def replay(source, command, count, folder):
-    listing = ("git", "-C", source, "rev-list", "--first-parent", "--reverse", f"-{count + 1}", "HEAD")
+    listing = (
+        "git",
+        "-C",
+        source,
+        "rev-list",
+        "--first-parent",
+        "--reverse",
+        f"-{count + 1}",
+        "HEAD",
+    )
     commits = subprocess.check_output(listing, text=True).split()
     benches = {way: Bench(Path(folder, way), inherit=True) for way in WAYS}
     for bench in benches.values():
@@ -77,7 +88,11 @@ def page(report):
     columns = [name.replace("_", " ") for name in report["totals"]["plain"]]
     totals = [["run", *columns], *([way, *it.values()] for way, it in report["totals"].items())]
     steps = [["commit", "suite", *WAYS]] + [
-        [it["commit"], "passes" if it["plain"]["passed"] else "fails", *(it[way]["seconds"] for way in WAYS)]
+        [
+            it["commit"],
+            "passes" if it["plain"]["passed"] else "fails",
+            *(it[way]["seconds"] for way in WAYS),
+        ]
         for it in report["steps"]
     ]
     split = "" if report["is_split"] else " The suite was not split."
@@ -89,7 +104,9 @@ def page(report):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("repository", type=lambda path: str(Path(path).resolve()))
     parser.add_argument("--commits", type=int, default=20)
     parser.add_argument("--output", default="history")

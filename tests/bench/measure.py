@@ -29,8 +29,13 @@ class Bench:
             self.env.pop("PYTHONDONTWRITEBYTECODE", None)
 
     def timed(self, *argv, limit=None):
-        start, quiet = time.perf_counter(), dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        with subprocess.Popen(argv, cwd=self.repo, env=self.env, start_new_session=True, **quiet) as process:
+        start, quiet = (
+            time.perf_counter(),
+            dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL),
+        )
+        with subprocess.Popen(
+            argv, cwd=self.repo, env=self.env, start_new_session=True, **quiet
+        ) as process:
             try:
                 process.wait(limit)
             except subprocess.TimeoutExpired:

@@ -14,11 +14,17 @@ import shutil
 import sys
 import tempfile
 from collections import Counter
-from pathlib import Path
 
 from measure import Bench
 
-OPPOSITES = {ast.Eq: "!=", ast.NotEq: "==", ast.Lt: ">=", ast.Gt: "<=", ast.Is: "is not", ast.In: "not in"}
+OPPOSITES = {
+    ast.Eq: "!=",
+    ast.NotEq: "==",
+    ast.Lt: ">=",
+    ast.Gt: "<=",
+    ast.Is: "is not",
+    ast.In: "not in",
+}
 NEW_NAMES = ("helper", "_unused", "len", "sorted", "isinstance", "setup_module", "list")
 
 
@@ -56,7 +62,9 @@ def mutated(text, dice):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("project")
     parser.add_argument("source")
     parser.add_argument("--count", type=int, default=300)
@@ -66,12 +74,19 @@ def main():
     dice, tally = random.Random(given.seed), Counter()
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(os.path.realpath(folder), inherit=True)
-        shutil.copytree(given.project, bench.repo, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".git", "__pycache__"))
+        shutil.copytree(
+            given.project,
+            bench.repo,
+            dirs_exist_ok=True,
+            ignore=shutil.ignore_patterns(".git", "__pycache__"),
+        )
         bench.write({".gitignore": "__pycache__/\n"})
         for words in (("init", "--force", "--", *given.command), ("refresh",)):
             bench.commit()
             bench.run("git", "click", "sharding", *words)
-        paths = sorted(it for it in (bench.repo / given.source).rglob("*.py") if "tests" not in it.parts)
+        paths = sorted(
+            it for it in (bench.repo / given.source).rglob("*.py") if "tests" not in it.parts
+        )
 
         def save(path, text):
             """A second later than before, or Python itself would miss an edit of the same size."""
@@ -85,16 +100,31 @@ def main():
             save(path, text)
             ours = bench.timed("git", "click", "verify", "--brief", "--", *given.command, limit=60)
             plain = bench.timed(*given.command, limit=60)
-            verdict = {(True, False): "stale passes", (False, True): "wrong failures"}.get((ours["passed"], plain["passed"]))
-            tally.update(["mutations", "caught" if not plain["passed"] else "survived", *filter(None, [verdict])])
+            verdict = {(True, False): "stale passes", (False, True): "wrong failures"}.get(
+                (ours["passed"], plain["passed"])
+            )
+            tally.update(
+                [
+                    "mutations",
+                    "caught" if not plain["passed"] else "survived",
+                    *filter(None, [verdict]),
+                ]
+            )
             tally.update({"sharded seconds": ours["seconds"], "plain seconds": plain["seconds"]})
             if verdict:
-                print(f"{verdict}: {kind} in {path.relative_to(bench.repo)}\n{bench.run('git', 'diff')[-2000:]}")
+                print(
+                    f"{verdict}: {kind} in {path.relative_to(bench.repo)}\n{bench.run('git', 'diff')[-2000:]}"
+                )
             if plain["passed"] and dice.random() < 0.3:
                 bench.commit()
             else:
                 save(path, before)
-    print(json.dumps({"stale passes": 0, "wrong failures": 0} | {name: round(it) for name, it in tally.items()}))
+    print(
+        json.dumps(
+            {"stale passes": 0, "wrong failures": 0}
+            | {name: round(it) for name, it in tally.items()}
+        )
+    )
     return bool(tally["stale passes"] or tally["wrong failures"])
 
 

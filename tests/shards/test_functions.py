@@ -169,6 +169,11 @@ def test_a_body_that_did_not_run_is_no_input(modern, files):
     assert suite.after({"app.py": modern.read("app.py") + HELPER}) == "b"
 
 
+def test_a_function_on_the_first_line_is_not_taken_for_the_module(modern, files):
+    suite = Suite(modern, files | {"app.py": "def first():\n    return 1\n"}).settle()
+    assert suite.replace("app.py", "1", "22") == ""
+
+
 def test_a_module_stays_a_plain_one_for_whoever_asks(modern, files):
     test = a_test(
         "assert type(app) is types.ModuleType",

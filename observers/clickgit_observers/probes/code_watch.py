@@ -215,7 +215,7 @@ def _search(code: "CodeType") -> None:
 def _on_start(code: "CodeType", _offset: int) -> "Any":
     path = code.co_filename
     try:
-        if path in _paths_watched:
+        if path in _paths_watched and code.co_name != "<module>":
             _exchange.note("ran", path, code.co_firstlineno)
         if not _is_trusted(path):
             _search(code)
