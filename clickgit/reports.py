@@ -24,8 +24,10 @@ Report = dict[str, Any]
 _MOST_CHANGES_IN_STATUS = 10
 
 
-def _checks(workspace: Workspace, words: list[str]) -> Iterator[tuple[Assessment, Report]]:
-    known = KnownChecks(workspace)
+def _checks(
+    workspace: Workspace, words: list[str], known: KnownChecks | None = None
+) -> Iterator[tuple[Assessment, Report]]:
+    known = known or KnownChecks(workspace)
     for check in known.select(words):
         assessment, last = Assessment(workspace, check), known.last_runs.get(check.id)
         report = explain.as_json(check, assessment.verdict, workspace.repository)
@@ -37,13 +39,16 @@ def _checks(workspace: Workspace, words: list[str]) -> Iterator[tuple[Assessment
         elif report["reason"] == "never-passed":
             state = "never run"
         report["shards"] = shard_reports(assessment.now) if check.rules["plan"] else []
-        if not report["reusable"] and (states := Counter(it["state"] for it in report["shards"])):
-            tally = ", ".join(f"{number} {name}" for name, number in states.items())
-            report["explanation"] += f"; its shards: {tally}"
         place = "" if check.name or report["folder"] == "." else f" (in {report['folder']})"
         yield (
             assessment,
-            {"check": check.label + place, "state": state, "flaky": assessment.flaky, **report},
+            {
+                "check": check.label + place,
+                "id": check.id,
+                "state": state,
+                "flaky": assessment.flaky,
+                **report,
+            },
         )
 
 
@@ -56,9 +61,11 @@ def why_report(workspace: Workspace, words: list[str]) -> Report:
     return {"compared": _compared(workspace), "checks": checks}
 
 
-def status_report(workspace: Workspace, words: list[str]) -> Report:
+def status_report(
+    workspace: Workspace, words: list[str], known: KnownChecks | None = None
+) -> Report:
     task, checks = latest_task(workspace.state, workspace.repository.root), []
-    for assessment, report in _checks(workspace, words):
+    for assessment, report in _checks(workspace, words, known):
         del report["changes"][_MOST_CHANGES_IN_STATUS:]
         last = requests.latest(workspace.state, assessment.check.id)
         checks.append(report | {"execution": task and execution(last, task)})

@@ -20,6 +20,7 @@ from clickgit.store.manifest import parse_line
 from clickgit.store.notes import BaselineNotes, read_entries
 from clickgit.store.objects import FILE, Item, Objects
 from clickgit.store.shelf import Shelf, read_shelves, update_shelves
+from clickgit.ui_facts import store as facts
 
 _ATTEMPTS = 30
 
@@ -53,6 +54,25 @@ class Sync:
                 (MANIFESTS, NOTES),
                 lambda *theirs: self._merge_baselines(baselines, theirs, send),
             )
+
+    def exchange_facts(self, send: bool) -> None:
+        store, objects = facts.Store(self._judge.repository), self._notes.objects
+
+        def copy(source: Shelf, target: Shelf, moved: set[bytes]) -> None:
+            for key in source.names(unlike=target):
+                moved |= facts.add_lines(target, key, source.lines(key, facts.LARGEST_BLOB))
+
+        def merge(theirs: Shelf) -> None:
+            with store.state.lock("facts"):
+                refs = (facts.FACTS,)
+                update_shelves(
+                    store.repository, objects, refs, lambda it: copy(theirs, it, self.received)
+                )
+            if send:
+                copy(read_shelves(store.repository, objects, *refs)[0], theirs, self.sent)
+
+        store.fold()
+        self._exchange(objects, (facts.FACTS,), merge)
 
     def _exchange(
         self, objects: Objects, refs: tuple[str, ...], merge: Callable[..., None]

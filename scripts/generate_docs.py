@@ -10,6 +10,7 @@ from clickgit import __version__
 from clickgit.cli.app import app
 from clickgit.environment import NOISE, SELECTORS
 from clickgit.guarded.contract import Contract
+from clickgit.ui_facts.models import openai_tools
 from clickgit_hooks.plugins import marketplace
 from clickgit_policy.load import schemas
 
@@ -71,6 +72,7 @@ def pages():
     found |= {f"../{path}": text for path, text in marketplace(__version__).items()}
     for path, schema in (schemas() | {"contract": Contract.model_json_schema()}).items():
         found[f"schemas/{Path(path).stem}.schema.json"] = json.dumps(schema, indent=2) + "\n"
+    found["openai-tools.json"] = json.dumps(openai_tools(), indent=2) + "\n"
     return found
 
 

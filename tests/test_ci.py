@@ -62,6 +62,7 @@ def run_action(repo, branch, context, **inputs):
         wanted = all(
             context[name] == "true" for name in re.findall(r"(inputs\.\w+) == 'true'", condition)
         )
+        wanted &= all(context[name] for name in re.findall(r"(inputs\.\S+) != ''", condition))
         if not wanted or not (passed or "!cancelled()" in condition):
             continue
         env = {
@@ -134,6 +135,13 @@ def test_a_matrix_shares_the_checks_and_a_last_job_is_the_gate(project):
         assert pull_request(project, run="false")[1]["unit"] == "not covered"
         assert pull_request(project, part=part)[0]
     assert pull_request(project, run="false") == (True, {"unit": "skipped", "lint": "skipped"})
+
+
+def test_the_action_queries_shared_facts(project):
+    project.click("facts", "add", "--", "-shop $(x)", "1", "a|b", "click", "opens")
+    project.click("sync", "--facts")
+    assert pull_request(project, **{"app-name": "-shop $(x)", "checks": "false"}) == (True, {})
+    assert "| a\\|b | click | opens |" in (project.room.out / "GITHUB_STEP_SUMMARY").read_text()
 
 
 def test_with_a_key_a_later_job_reuses_an_earlier_jobs_baselines(project):

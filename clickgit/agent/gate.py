@@ -10,6 +10,7 @@ from clickgit.agent.mode import OFF
 from clickgit.agent.task import MOST_HOLDS, advance, digest, new_task, read_task
 from clickgit.guarded.guard import Guard
 from clickgit.store.state import State
+from clickgit.ui_facts import store as facts
 from clickgit_hooks import events
 from clickgit_hooks.events import Event, Reply
 
@@ -41,6 +42,7 @@ class Gate:
             from clickgit.store.evidence import Evidence
 
             Evidence(self._repository, state, state.key()).fold()
+        facts.Store(self._repository).fold()
         with state.lock(self._session):
             self._guard = Guard(
                 self._repository, state, event, self._session, self._mode, self._guarded_in
@@ -73,11 +75,15 @@ class Gate:
             from clickgit.agent.routing import open_shell_route
 
             open_shell_route(self._state, self._task, self._session, self._event.env_file)
-        if briefing := self._guard.briefing():
-            return Reply(context=briefing)
         from clickgit.agent.standing import opening_words
+        from clickgit.committed import head_policy
 
-        return Reply(context=opening_words(self._repository, self._task))
+        words = self._guard.briefing() or opening_words(self._repository, self._task)
+        if apps := head_policy(self._repository, self._state)[1]["fact_apps"]:
+            from clickgit.ui_facts.bootstrap import opening_facts
+
+            words += opening_facts(facts.Store(self._repository).known(), apps)
+        return Reply(context=words)
 
     def _prompt(self) -> Reply:
         event, context = self._event, self._guard.prompt(self._task)

@@ -9,7 +9,8 @@ from typing import Annotated
 import typer
 
 from clickgit import __version__
-from clickgit.cli import guarded_commands
+from clickgit.cli import dashboard, facts, guarded_commands
+from clickgit.cli.options import AsJson, Selection
 
 app = typer.Typer(
     name="git click",
@@ -20,15 +21,13 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-AsJson = Annotated[bool, typer.Option("--json", help="Report as JSON on standard output.")]
-Selection = Annotated[
-    list[str] | None,
-    typer.Argument(metavar="NAME | -- CMD", help="Named checks, or a command."),
-]
-
 
 def run(words: list[str]) -> int:
+    # typer builds every command before it runs one, which would take as long as a query.
+    group = {"facts": facts.app}.get("".join(words[:1]))
     try:
+        if group:
+            group(args=words[1:], prog_name=f"git click {words[0]}")
         app(args=words, prog_name="git click", complete_var="_GIT_CLICK_COMPLETE")
     except SystemExit as exit_:
         return int(exit_.code or 0)
@@ -203,12 +202,13 @@ def check(
 def sync(
     remote: Annotated[str | None, typer.Argument(help="A remote's name or URL.")] = None,
     fetch_only: Annotated[bool, typer.Option("--fetch-only", help="Send nothing.")] = False,
+    with_facts: Annotated[bool, typer.Option("--facts", help="Exchange UI facts too.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Exchange receipts with a remote, both ways; baselines too if CLICK_KEY is set."""
+    """Exchange receipts and shard maps with a remote; baselines too if CLICK_KEY is set."""
     from clickgit.cli.coverage import sync_command
 
-    sync_command(remote, fetch_only, as_json)
+    sync_command(remote, fetch_only, with_facts, as_json)
 
 
 receipt = typer.Typer(help="Receipts as files.", no_args_is_help=True, rich_markup_mode=None)
@@ -375,11 +375,13 @@ def default(
 
 
 app.add_typer(guarded_commands.app)
+app.add_typer(dashboard.app, name="dashboard")
+app.add_typer(facts.app, name="facts")
 
 
 @app.command()
 def mcp() -> None:
-    """Serve status, why and check as read-only MCP tools, on standard input and output."""
+    """Serve status, why, check and UI facts as MCP tools, on standard input and output."""
     from clickgit.agent.server import server
 
     server.run()

@@ -96,7 +96,7 @@ def check_command(
     return int(not is_covered(results))
 
 
-def sync_command(name: str | None, fetch_only: bool, as_json: bool) -> None:
+def sync_command(name: str | None, fetch_only: bool, with_facts: bool, as_json: bool) -> None:
     from clickgit.remote import Remote, default_remote
     from clickgit.sync import Sync
 
@@ -123,6 +123,8 @@ def sync_command(name: str | None, fetch_only: bool, as_json: bool) -> None:
 
     sync = Sync(judge, remote)
     sync.run(not fetch_only, issue_receipts)
+    if with_facts:
+        sync.exchange_facts(not fetch_only)
     if as_json:
         emit_json({"remote": remote.shown, "received": len(sync.received), "sent": len(sync.sent)})
     else:

@@ -17,6 +17,7 @@ _COLOURS = {
 }
 _STYLES = {word: colour for colour, words in _COLOURS.items() for word in words}
 _UNLIMITED = 10_000
+_MOST_LAID_OUT, _WIDEST = 200, 60
 
 
 def console(stderr: bool = False) -> Console:
@@ -29,17 +30,18 @@ def console(stderr: bool = False) -> Console:
 def show_table(
     rows: Iterable[Sequence[str]], header: Sequence[str] = (), stderr: bool = False
 ) -> None:
+    out, rows = console(stderr), list(rows)
+    if len(rows) > _MOST_LAID_OUT:  # rich takes a millisecond for each row
+        texts = [[*map(printable, row)] for row in ([header] * bool(header) + rows)]
+        widths = [min(max(map(len, column)), _WIDEST) for column in zip(*texts, strict=True)]
+        out.file.writelines("  ".join(map(str.ljust, row, widths)).rstrip() + "\n" for row in texts)
+        return
     table = Table(box=None, pad_edge=False, show_header=bool(header))
     for row in rows:
         while len(table.columns) < len(row):
             table.add_column(header[len(table.columns)] if header else "", overflow="fold")
         table.add_row(*(Text(printable(cell), _STYLES.get(cell, "")) for cell in row))
-    out = console(stderr)
     with out.capture() as captured:
         out.print(table)
     out.file.write("".join(line.rstrip() + "\n" for line in captured.get().splitlines()))
     out.file.flush()
-
-
-def show(line: str) -> None:
-    print(printable(line))

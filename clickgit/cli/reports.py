@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from clickgit.console import emit_json, printable, say
 from clickgit.reports import Report, status_report, why_report
+from clickgit.shards.report import tally
 from clickgit.verify import mention_uncommitted
 from clickgit.workspace import Workspace
 
@@ -37,7 +38,15 @@ def show_status(words: list[str], as_json: bool) -> None:
     if reports := _rows(whole, as_json):
         from clickgit.cli.display import show_table
 
-        show_table((r["check"], r["state"], r["explanation"] + _flaky(r)) for r in reports)
+        show_table(
+            (r["check"], r["state"], r["explanation"] + _shards(r) + _flaky(r)) for r in reports
+        )
+
+
+def _shards(report: Report) -> str:
+    return f"; its shards: {tally(report['shards'])}" * bool(
+        report["shards"] and not report["reusable"]
+    )
 
 
 def _flaky(report: Report) -> str:

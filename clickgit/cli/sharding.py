@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from typing import Any
 
 from clickgit.check import Check
@@ -11,7 +10,7 @@ from clickgit.console import command_line, count, duration, emit_json, printable
 from clickgit.errors import Refusal
 from clickgit.shards.admission import ADMITTED, UNTRIED, Admission
 from clickgit.shards.proposal import Proposal
-from clickgit.shards.report import shard_reports
+from clickgit.shards.report import shard_reports, tally
 from clickgit.shards.splitter import splitter_for
 from clickgit.shards.survey import NotWorthIt, Survey, runner_of
 from clickgit.verify import Assessment, Options, verify
@@ -125,16 +124,14 @@ def status_command(as_json: bool) -> None:
     for check in _planned(workspace):
         now = Assessment(workspace, check).now
         shards, admission = shard_reports(now), Admission(splitter_for(now))
-        states = Counter(shard["state"] for shard in shards)
-        found = ", ".join(f"{number} {state}" for state, number in states.items())
-        step = "nothing"
+        found, step = tally(shards), "nothing"
         if drift := _drift(check, [shard["shard"] for shard in shards]):
             found, step = f"{found}; since it was measured: {some(drift)}", _REFRESH
         elif admission.is_unfit:
             found, step = f"it runs whole, as {admission.status}", _REFRESH
         elif admission.status != ADMITTED or not shards:
             found, step = "its shards have no baselines yet", _REFRESH
-        elif states.keys() != {"current"}:
+        elif any(shard["state"] != "current" for shard in shards):
             step = "git click verify " + (check.name or f"-- {command_line(check.argv)}")
         message = f"{check.label}: {found}. Next: {step}"
         reports.append({"check": check.label, "message": message, "next": step, "shards": shards})

@@ -13,7 +13,8 @@ import time
 from clickgit.agent.task import digest
 from clickgit.errors import Refusal
 from clickgit.guarded import ledger as ledgers
-from clickgit.store.state import Lock, discard, load
+from clickgit.store.presence import hold, is_held
+from clickgit.store.state import discard, load
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,27 +61,6 @@ def running(state: State, ledger: Ledger) -> list[str]:
     """The verbs of the commands that are under way."""
     waiting = untaken(state, ledger)
     return [claim["verb"] for token, claim in ledger["claims"].items() if token not in waiting]
-
-
-def hold(state: State, name: str) -> None:
-    """Create a file that shows this process to be alive. Raises FileExistsError if one did."""
-    if state.find(name):
-        raise FileExistsError
-    # Locked before it has its name, or a hook in between would take its maker for dead.
-    draft = f"drafts/{os.urandom(8).hex()}"
-    Lock(state.create(draft), 0, None).__enter__()
-    path = os.path.join(state.writable, name)
-    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-    os.link(os.path.join(state.writable, draft), path)
-    discard(os.path.join(state.writable, draft))
-
-
-def is_held(state: State, name: str) -> bool:
-    for path in state.find(name):
-        with open(path, "rb") as file:
-            if Lock(file.fileno(), 0, None).is_anothers():
-                return True
-    return False
 
 
 def fold(state: State, ledger: Ledger, own: str = "") -> list[str]:

@@ -126,7 +126,10 @@ class Permission:
 
     def _ours(self, own: list[str]) -> str:
         verb, *rest = own
-        if vocabulary.asks_for_help(own) or verb in (*_REPORTS, "inspect", *LIFECYCLE):
+        writes = rest[:1] == ["export"] and any(it.startswith(("-o", "--output")) for it in rest)
+        if vocabulary.asks_for_help(own) or (
+            verb in (*_REPORTS, "inspect", *LIFECYCLE) and not writes
+        ):
             return ""
         if verb in _USERS_OWN:
             asks = verb in ("default", "observer") and set(rest) <= {"status", "--json"}

@@ -8,6 +8,7 @@ from clickgit.console import printable, some
 from clickgit.guarded import claims
 from clickgit.guarded.diff import present_work
 from clickgit.guarded.ledger import ARGV, BROWSER, COMPLETE, attribute
+from clickgit.store import presence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -110,7 +111,7 @@ class Progress:
 
 
 def service_is_up(state: State, ledger: Ledger) -> bool:
-    return bool(ledger["service"]) and claims.is_held(state, f"services/{ledger['service']}")
+    return bool(ledger["service"]) and presence.is_held(state, f"services/{ledger['service']}")
 
 
 def assurance(source: Source) -> str:

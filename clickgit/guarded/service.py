@@ -20,6 +20,7 @@ from clickgit.guarded.claims import Taken
 from clickgit.guarded.progress import service_is_up
 from clickgit.repository import read_small
 from clickgit.run.execution import find_executable
+from clickgit.store import presence
 from clickgit.store.state import State
 from clickgit.workspace import Workspace, current_folder
 from clickgit_hooks.ancestry import ancestors, identity
@@ -76,7 +77,7 @@ def _supervise(
     if not (group := os.fork()):
         _keep_group(lifeline)
     os.setpgid(group, group)
-    claims.hold(workspace.state, f"services/{taken.token}")
+    presence.hold(workspace.state, f"services/{taken.token}")
     process = subprocess.Popen(
         command[1:], executable=command[0], env=workspace.env, process_group=group
     )
@@ -105,6 +106,6 @@ def _is_wanted(state: State, taken: Taken) -> bool:
 
 def wait_for_end(state: State, token: str) -> bool:
     deadline = time.monotonic() + _SECONDS_TO_END + 5
-    while claims.is_held(state, f"services/{token}") and time.monotonic() < deadline:
+    while presence.is_held(state, f"services/{token}") and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS / 4)
-    return not claims.is_held(state, f"services/{token}")
+    return not presence.is_held(state, f"services/{token}")

@@ -119,12 +119,16 @@ class Judge:
             if found.covered:
                 best = found
                 break
-            best.why = shares.lack() or best.why or found.why
+            best.why = (
+                found.why if receipt.shards and receipt.shards.share else best.why or found.why
+            )
         holder = holder or self.workspace
         improvable = best.receipt is None or best.receipt.tree != commit.tree
         if holder and (improvable or (best.assurance == UNSIGNED and self.signer.is_wanted)):
             own = self._issue(holder, commit, name)
-            best = own if own.covered or (own.why and not best.covered) else best
+            best = (
+                own if own.covered or (own.why and not (best.covered or shares.were_seen)) else best
+            )
         for receipt in best.receipts:
             if receipt.tree == commit.tree:
                 self._attach(commit, receipt)

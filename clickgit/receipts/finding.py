@@ -38,18 +38,24 @@ class Shares:
 
     def __init__(self) -> None:
         self._found: dict[tuple[str, str, str, int], dict[int, Finding]] = {}
+        self.were_seen = False
 
     def add(self, found: Finding) -> Finding:
         receipt = found.receipt
         if not (receipt and receipt.shards and receipt.shards.share):
             return found
+        self.were_seen = True
         number, total = (*receipt.shards.share, 0)[:2]
         kin = receipt.shards.plan, receipt.shards.inventory, receipt.platform, total
         siblings = self._found.setdefault(kin, {})
         siblings.setdefault(number, found)
         if not 1 < total == len(siblings) or siblings.keys() != set(range(1, total + 1)):
             return Finding(found.name, self.lack())
-        found.receipts = [it for each in siblings.values() for it in each.receipts]
+        receipts = [it for each in siblings.values() for it in each.receipts]
+        if all(it.shards and it.shards.tests == 0 for it in receipts):
+            self._found.pop(kin)
+            return Finding(found.name, "no part of it ran any test")
+        found.receipts = receipts
         found.why += f", in {total} parts"
         found.assurance = "; ".join(sorted({each.assurance for each in siblings.values()}))
         return found

@@ -42,6 +42,7 @@ class Shards(Part):
     inventory: Hex  # digest of the test files and how they were shared out
     count: int
     reused: int  # of those, how many had passed in an earlier run
+    tests: int | None  # if the runner counts them
     share: list[int]  # I and N, if it speaks for that share alone
 
 

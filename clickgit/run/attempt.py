@@ -11,6 +11,7 @@ from clickgit.run.capture import Capture
 from clickgit.run.execution import Execution, execute, find_executable
 from clickgit.run.observed import NotKept
 from clickgit.run.recording import Recording
+from clickgit.store.activity import Activity
 from clickgit_observers.launch import OBSERVERS, Launch
 
 TYPE_CHECKING = False
@@ -43,6 +44,7 @@ class Attempt:
         self.revoked = False
         self.ran = True  # a sharded attempt may find that nothing has to
         self.shards: list[dict[str, Any]] = []
+        self.avoided = 0.0  # seconds that its reused shards once took
         self.remark = ""  # what the user should know about the evidence
 
     def run(self, assessment: Assessment, reason: str) -> None:
@@ -106,16 +108,17 @@ class Attempt:
             self.executable, now.check.argv, now.check.folder, env, (stdin, 1, 2), observers
         )
         capture = Capture(copy, options.streams, keep_apart=options.as_json)
-        self.execution = execute(
-            launch,
-            capture,
-            now.content,
-            now.check.rules["timeout"],
-            lambda: _load_recorder(
-                *more_modules, *["clickgit.receipts.issue"] * bool(now.check.name)
-            ),
-            self._turn.release,
-        )
+        with Activity(self._workspace.state, now.check, self.id):
+            self.execution = execute(
+                launch,
+                capture,
+                now.content,
+                now.check.rules["timeout"],
+                lambda: _load_recorder(
+                    *more_modules, *["clickgit.receipts.issue"] * bool(now.check.name)
+                ),
+                self._turn.release,
+            )
         if stdin:
             os.close(stdin)
 
@@ -178,8 +181,6 @@ class Attempt:
         self._now.contents.save()
 
     def _journal(self, reason: str) -> None:
-        from collections import Counter
-
         from clickgit.store import journal
 
         check, execution = self._check, self.execution
@@ -203,7 +204,9 @@ class Attempt:
                 "kept": self.kept,
                 "remark": self.remark,
                 "shard": check.shard,
-                "shards": Counter(shard["state"] for shard in self.shards),
+                "ran": [it["shard"] for it in self.shards if it["state"] == "passed"],
+                "avoided": round(self.avoided, 3),
+                "predicted": bool(self._applied) and self._workspace.mode == "shadow",
             },
         )
 

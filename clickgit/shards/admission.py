@@ -29,6 +29,19 @@ class Admission:
             self.status = status
             self._state.save(self._name, (time.time(), status))
 
+    def hear_of_whole_failure(self) -> bool:
+        """Returns whether that contradicts the shards, whose passes are then revoked."""
+        splitter = self._splitter
+        splitter.look_again()
+        standings = splitter.standings().values()
+        if not standings or any(it.miss for it in standings):
+            self.set(WITHDRAWN if self.status == ADMITTED else self.status)
+            return False
+        for baseline in (each for it in standings for each in it.passes):
+            splitter.workspace.evidence.revoke(baseline)
+        self.set("the whole failed where each shard had passed")
+        return True
+
     @property
     def is_unfit(self) -> bool:
         return self.status not in (ADMITTED, UNTRIED, WITHDRAWN)

@@ -11,12 +11,15 @@ from clickgit.errors import Refusal, describe
 from clickgit.run.attempt import Attempt
 from clickgit.run.observed import NotKept
 from clickgit.shards.admission import ADMITTED, UNTRIED, WITHDRAWN, Admission
+from clickgit.shards.collisions import namesakes
 from clickgit.shards.splitter import Round, Unsplittable, splitter_for
+from clickgit.store import journal
 from clickgit.verify import Assessment, Options, verify
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import Any
 
     from clickgit.baseline import Baseline
     from clickgit.run.recording import Recording
@@ -57,7 +60,7 @@ class ShardedAttempt(Attempt):
             super().run(assessment, reason)
         elif check.share[0] == 1 or self._is_in_doubt:
             options = Options(self._options.fresh, self._options.brief, self._options.as_json)
-            options.whole = True
+            options.whole = self._is_in_doubt
             outcome = verify(
                 workspace, workspace.check(check.argv, check.folder, None, check.name), options
             )
@@ -78,7 +81,8 @@ class ShardedAttempt(Attempt):
             return
         try:
             if self.execution.status:
-                admission.set(WITHDRAWN if admission.status == ADMITTED else admission.status)
+                if admission.hear_of_whole_failure():
+                    self.remark = f"its shard map is set aside: {admission.status}"
                 return
             splitter.look_again()
             if admission.status == UNTRIED and not (self._options.whole or self._is_in_doubt):
@@ -119,14 +123,24 @@ class ShardedAttempt(Attempt):
         splitter, label = self._splitter, self._check.label
         rounds: list[Round] = []
         recording = self._prepare(assessment)
-        ran: dict[str, dict[str, object]] = {}
+        ran: dict[str, dict[str, Any]] = {}
         standings = splitter.standings()
         # A shard that runs may change what a reused one depends on, so all are judged again after.
         while len(rounds) < _MOST_ROUNDS:
             fresh = self._options.fresh
             stale = [n for n, it in standings.items() if (it.miss or fresh) and n not in ran]
             if not stale and (rounds or not (fresh or splitter.needs_session(standings))):
-                break
+                modules = {
+                    n: it.passes[0].entry.get("modules", {})
+                    for n, it in standings.items()
+                    if it.passes
+                }
+                modules |= {name: shard.get("modules", {}) for name, shard in ran.items()}
+                if not (clashes := namesakes(modules)):
+                    break
+                say(f"{some(clashes[0].shards)} import different files under one name")
+                self._decide_whole(assessment, reason)
+                return
             say(f"running {label}: {self._why(standings, stale) or reason}")
             rounds.append(done := splitter.run(standings, stale, self._options, self._turn))
             self.id, self.execution, self.remark = done.id, done.execution, done.remark
@@ -185,13 +199,16 @@ class ShardedAttempt(Attempt):
             state = state if name not in ran else "passed" if ran[name]["passed"] else "failed"
             self.shards.append({"shard": name, "state": state})
         reused = sum(shard["state"] == "reused" for shard in self.shards)
+        spared = (it for name, it in standings.items() if name not in ran and not it.miss)
+        self.avoided = sum(baseline.seconds for it in spared for baseline in it.passes)
         if self.execution.status or self.execution.interrupted:
             self._learn(None, assessment.baselines)
         elif recording:
             self._compose(recording, standings, rounds, reused)
         if not self.ran:
+            journal.add_hit(self._workspace.state, self._check.id, self.id, round(self.avoided, 3))
             say(f"reused: {self._check.label}: no change reaches any of its {reused} shards")
-        elif reused:
+        elif reused and ran:
             say(f"{count(len(ran), 'shard')} ran; the other {reused} passed before and still apply")
 
     def _compose(
@@ -220,10 +237,16 @@ class ShardedAttempt(Attempt):
         )
         if not session and splitter.has_own_session:
             return
-        provenance = {"plan": splitter.plan["digest"], "inventory": splitter.inventory}
+        provenance: dict[str, Any] = {
+            "plan": splitter.plan["digest"],
+            "inventory": splitter.inventory,
+        }
         if reused or len(rounds) != 1:
             self.execution.output = None
         numbers = {"count": len(standings), "reused": reused, "share": self._check.share}
+        counts = [it.entry["tests"] for it in passes if "tests" in it.entry]
+        is_counted = splitter.has_own_session and not (session and session.facts["whole"])
+        provenance["tests"] = sum(counts) if is_counted else None
         try:
             compose(
                 recording,

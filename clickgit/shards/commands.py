@@ -87,7 +87,7 @@ class Commands(Splitter):
         return None
 
     def keep_session(self, whole: Baseline | None) -> None:
-        """Bind what the whole run listed, or read and no shard does.
+        """Bind what the whole run listed, or looked at and no shard does.
 
         Nothing else knows what the parent would run. A change to any of that makes it run whole.
         """
@@ -95,10 +95,12 @@ class Commands(Splitter):
         repository, residue = self.workspace.repository, {}
         checks = [check for name, part in self.parts().items() for check in self.checks(name, part)]
         latest = [found[0] for check in checks if (found := self.moment.baselines(check))]
-        theirs = {path for it in latest for kind, path, _ in it.all_inputs() if kind == inputs.READ}
+        theirs = {item[:2] for baseline in latest for item in baseline.all_inputs()}
         for item, state in whole.all_inputs().items() if whole else ():
-            is_own = item[0] == inputs.NAMES or (item[0] == inputs.READ and item[1] not in theirs)
-            if is_own and repository.relative(item[1]) != item[1]:
+            kind, path, _ = item
+            is_shards = not theirs.isdisjoint(((kind, path), (inputs.READ, path)))
+            is_own = kind == inputs.NAMES or not (is_shards or kind == inputs.OUTPUT)
+            if is_own and repository.relative(path) != path:
                 residue[item] = state
         fields = {"id": os.urandom(8).hex(), "seconds": 0, "inputs": len(residue), "name": ""}
         fields |= {"complete": True, "most": KEPT_PER_SHARD}
@@ -134,6 +136,7 @@ class Commands(Splitter):
                 name, found = names[worker.check.id], load(path)
                 discard(path)
                 self._take(done, name, worker, found if isinstance(found, dict) else {}, options)
+                self.note_round(done)  # so that a failure shows at once
                 if prints := done.shards[name].get("footprint"):
                     footprints[name] = prints
         done.execution.seconds = time.monotonic() - began

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from clickgit.decision import unignored
 from clickgit.run.observed import NotKept, Observed, describe_observation
 from clickgit.shards.code import Usage
-from clickgit.shards.collisions import collisions, footprint
+from clickgit.shards.collisions import collisions, footprint, namesakes
 from clickgit.store.evidence import KEPT_PER_SHARD
-from clickgit_observers.files import is_under
+from clickgit_observers.files import is_under, signature
 from clickgit_observers.probes.protocol import COMMON, SESSION
 from clickgit_observers.probes.records import read_records
 from clickgit_observers.trace import Trace
@@ -36,12 +36,19 @@ def take_in(
     ran = {name: it | {"kept": []} for name, it in result["parts"].items()}
     done.shards = {n: it for n, it in ran.items() if n in parts or forks.more_orders.get("whole")}
     done.python_version = result["python"][1]
+    key = forks.workspace.key
+    for shard in done.shards.values():
+        found = shard.get("modules", {}).items()
+        shard["modules"] = {
+            key.digest("module", n)[:12]: key.digest("module", it)[:12] for n, it in found
+        }
     if result["whole"]:
         done.remark = f"it ran whole, as {result['whole']}"
     if trace is None or execution.interrupted or execution.timed_out:
         return
     own = {name: trace.parts.get(it["number"], Trace()) for name, it in done.shards.items()}
     done.collisions = collisions({name: footprint(it, folder) for name, it in own.items()})
+    done.collisions += namesakes({name: it["modules"] for name, it in done.shards.items()})
     failed = [name for name, it in done.shards.items() if not it["passed"]]
     if hazards := set().union(*(trace.hazards | own[name].hazards for name in failed)):
         done.doubt = f"it failed while observed, and {min(hazards)}"
@@ -56,6 +63,15 @@ def take_in(
         _Keeper(forks, done, result, folder, recording).keep(trace)
     except NotKept as why:
         done.remark = f"not kept: {why}"
+
+
+def _settle_bytecode(traces: list[Trace]) -> None:
+    """Where one shard rewrote bytecode, another refused the old file too, or got the new one."""
+    touches = [(it.touches, path) for it in traces for path in it.touches if path.endswith(".pyc")]
+    rewritten = {path for own, path in touches if own[path][2]}
+    for own, path in touches:
+        if path in rewritten and not own[path][2]:
+            own[path] = signature(path), own[path][1], {}
 
 
 class _Keeper:
@@ -84,6 +100,7 @@ class _Keeper:
             raise NotKept("an installed file changed while it ran")
         states = forks.known.states | self._common.states | self._declared
         self._shared = self._recording.near_and_far(states)
+        _settle_bytecode(list(trace.parts.values()))
         in_doubt = {name for it in done.collisions if it.was_seen for name in it.shards}
         passes = []
         for name, shard in done.shards.items():
@@ -98,6 +115,7 @@ class _Keeper:
                 continue
             (check,) = forks.checks(name, parts[name])
             passes.append(self._pass(check, own, shard["seconds"], {}, shard["tests"]))
+            passes[-1][1]["modules"] = shard["modules"]
             shard["kept"] = [passes[-1][1]["id"]]
         try:
             # Only a pass shows that what it does at its end, such as a plugin's verdict, was well.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from clickgit import explain
@@ -32,3 +33,8 @@ def shard_reports(now: Snapshot) -> list[dict[str, Any]]:
             }
         )
     return reports
+
+
+def tally(reports: list[dict[str, Any]]) -> str:
+    states = Counter(report["state"] for report in reports)
+    return ", ".join(f"{number} {state}" for state, number in states.items())

@@ -121,6 +121,12 @@ class Survey:
         splitter = self._splitter()
         done = self._run(splitter, whole=True)
         if done.execution.status:
+            before = Assessment(self._workspace, self._check)
+            for baseline in before.applying():
+                self._workspace.evidence.revoke(baseline)
+            if self._check.rules["plan"]:
+                Admission(splitter_for(before.now)).hear_of_whole_failure()
+            self._workspace.evidence.fold()
             write_all(2, self._output)
             raise Refusal("The suite must pass before it can be split.", status=1)
         if self._is_python and not done.shards:

@@ -107,8 +107,7 @@ class State:
         os.replace(os.path.join(self.writable, draft), path)
 
     def save(self, name: str, value: Any) -> None:
-        data = marshal.dumps(value, 4)
-        self.write(name, _FORMAT + zlib.crc32(data).to_bytes(4) + data)
+        self.write(name, pack(value))
 
     def remember(self, name: str, value: Any) -> None:
         """Save to the index. It can always be rebuilt, so a failure costs only time."""
@@ -132,6 +131,11 @@ class State:
             except OSError:
                 return Lock(-1, 0, None)  # a full disk must not keep a check from running
         return Lock(self._locks, zlib.crc32(name.encode()) >> 1, on_wait)
+
+
+def pack(value: Any) -> bytes:
+    data = marshal.dumps(value, 4)
+    return _FORMAT + zlib.crc32(data).to_bytes(4) + data
 
 
 def load(path: str) -> Any:

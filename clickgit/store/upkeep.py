@@ -22,7 +22,7 @@ _EVERY_SECONDS = 3_600
 # Anything newer may belong to a run that is still going on.
 _SETTLED_SECONDS = 86_400
 _LIFETIMES = {
-    **dict.fromkeys(("drafts", "services"), _SETTLED_SECONDS),
+    **dict.fromkeys(("drafts", "services", "activity"), _SETTLED_SECONDS),
     **dict.fromkeys(
         ("index/policy", "index/work", "index/outlines", "tasks", "routes", "requests"), 30 * 86_400
     ),

@@ -10,6 +10,9 @@ inputs:
   key:
     description: A secret that lets jobs share baselines. Give it to protected branches only.
     default: ""
+  checks:
+    description: Set to false to leave the checks alone, and only query facts.
+    default: "true"
   part:
     description: >-
       In a matrix, this job's share of the checks, as I/N. A later job with `run: "false"` is the gate.
@@ -20,6 +23,15 @@ inputs:
   publish:
     description: "Whether to push the receipts. That needs the permission `contents: write`."
     default: "true"
+  app-name:
+    description: Also list this application's UI facts in the job's summary.
+    default: ""
+  app-version:
+    description: Only the facts of this version.
+    default: ""
+  min-score:
+    description: Only the facts with at least this score.
+    default: "0.5"
   install:
     description: Set to false if git click is already on PATH.
     default: "true"
@@ -64,7 +76,20 @@ runs:
         fi
         git click sync --fetch-only origin || echo "::warning::The evidence could not be fetched."
 
+    - name: Query UI facts
+      if: inputs.app-name != ''
+      shell: bash
+      env:
+        APP: ${{ inputs.app-name }}
+        VERSION: ${{ inputs.app-version }}
+        MIN_SCORE: ${{ inputs.min-score }}
+      run: |
+        git click sync --fetch-only --facts origin
+        git click facts query --format markdown --min-score "$MIN_SCORE" \
+          ${VERSION:+--version "$VERSION"} -- "$APP" | tee -a "$GITHUB_STEP_SUMMARY"
+
     - name: Run what is not covered
+      if: inputs.checks == 'true'
       shell: bash
       env:
         CLICK_KEY: ${{ inputs.key }}

@@ -82,6 +82,7 @@ if TYPE_CHECKING:
         plans_problem: str  # with one, every suite runs whole
         receipts: Demands
         guarded: Guarded
+        fact_apps: list[str]
         problems: dict[str, str]  # by file: "config", "reuse" or "dependencies"
         uncommitted: list[str]  # files that differ in the work tree
         draft_problem: str  # in a config.toml that has never been committed
@@ -129,6 +130,7 @@ def no_policy() -> Policy:
             "allow_warm": True,
         },
         "guarded": {"paths": [], "require_explicit_approval": False, "strict": False},
+        "fact_apps": [],
         "problems": {},
         "uncommitted": [],
         "draft_problem": "",

@@ -81,6 +81,7 @@ def _add_config(policy: Policy, text: bytes | None) -> None:
     config = _parse(models.Config, text, from_toml)
     policy["checks"] = {name: _settings(check, config) for name, check in config.checks.items()}
     policy["receipts"].update(config.receipts.model_dump())  # type: ignore[typeddict-item]
+    policy["fact_apps"] = config.facts.apps
     policy["guarded"] = {
         "paths": input_patterns(config.guarded.paths),
         "require_explicit_approval": config.guarded.require_explicit_approval,

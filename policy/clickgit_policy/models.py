@@ -280,6 +280,11 @@ class Guarded(Strict):
     """Deny what is otherwise advised against, and hold checks to the contract's budget."""
 
 
+class Facts(Strict):
+    apps: Annotated[list[Text], Field(max_length=8)] = []
+    """Applications whose UI facts an agent is given at its start."""
+
+
 class Config(Variables):
     """.click/config.toml: named checks, and settings for every check."""
 
@@ -287,5 +292,7 @@ class Config(Variables):
     checks: dict[Name, NamedCheck] = {}
     receipts: Receipts = Receipts()
     """What a receipt must be in order to count."""
+    facts: Facts = Facts()
+    """Settings for UI facts."""
     guarded: Guarded = Guarded()
     """Settings for work under a contract."""

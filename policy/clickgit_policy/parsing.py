@@ -53,11 +53,15 @@ def parse(model: type[Model], text: bytes, read: Callable[[bytes], object], most
     except tomllib.TOMLDecodeError as error:
         raise Invalid(f"{error}; correct the TOML there") from None
     except ValidationError as error:
-        # A misspelt key also makes the right one missing, and is the more useful of the two.
-        faults = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        raise Invalid(". ".join(map(_describe, faults[:most]))) from None
+        raise Invalid(describe_faults(error, most)) from None
     except (RecursionError, ValueError):
         raise Invalid("it is nested too deeply or has too long a number; simplify it") from None
+
+
+def describe_faults(error: ValidationError, most: int) -> str:
+    # A misspelt key also makes the right one missing, and is the more useful of the two.
+    faults = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+    return ". ".join(map(_describe, faults[:most]))
 
 
 def _describe(error: ErrorDetails) -> str:

@@ -46,6 +46,14 @@ def test_a_new_test_file_runs_and_is_collected_with_the_rest(suite):
     suite.verify(exits=2)
 
 
+def test_shards_that_compile_one_module_at_once_are_all_kept(repo):
+    files = {f"tests/test_{n}.py": a_test("assert app.answer()") for n in range(8)}
+    suite = Suite(repo, files).settle()
+    for value in ("1", "22", "333"):
+        suite.after({"app.py": f"def answer():\n    return {value}\n"})
+        assert "not kept" not in suite.last.stderr
+
+
 def test_a_new_module_reruns_only_the_shard_that_it_shadows_something_for(repo):
     files = TWO | {"tests/test_c.py": a_test("assert colorsys.ONE_THIRD", head="import colorsys")}
     suite = Suite(repo, files).settle()
@@ -134,8 +142,10 @@ def test_a_map_is_admitted_only_by_a_whole_pass(repo):
         f"tests/test_{n}.py" for n in "0ab"
     ]
     suite.after(spoiling)
-    repo.click("audit", exits=1)
+    assert "set aside" in repo.click("audit", exits=1).stderr
     suite.verify(exits=1)
+    suite.after({"tests/test_0.py": a_test("assert 1")})
+    suite.after(spoiling, exits=1)
 
 
 def test_shards_that_need_each_other_never_give_a_wrong_failure(repo):
@@ -215,6 +225,60 @@ def test_doctests_are_shards_too(repo):
     assert "1 failed in" in suite.last.stdout
 
 
+def test_files_that_come_to_share_a_name_are_found_out(repo):
+    packages = {f"tests/{name}/__init__.py": "" for name in "ab"}
+    suite = Suite(
+        repo, packages | {f"tests/{name}/test_x.py": a_test("pass") for name in "ab"}
+    ).settle()
+    for name in packages:
+        suite.after({name: None}, exits=None)
+    assert "import file mismatch" in suite.last.stdout
+    suite.verify(exits=2)
+
+
+@pytest.mark.parametrize(
+    "hooks",
+    [
+        "def judge(s):\n    s.exitstatus = int(bool(LEFT))\ndef pytest_sessionfinish(session):\n    judge(session)\n",
+        "def pytest_sessionfinish():\n    assert not LEFT\n",
+        "@pytest.hookimpl(wrapper=True)\ndef pytest_runtestloop(session):\n    yield\n    session.testsfailed += len(LEFT)\n    return True\n",
+        "@pytest.fixture(autouse=True)\ndef tidy(request):\n    request.config.add_cleanup(lambda: 1 / (not LEFT))\n",
+    ],
+)
+def test_a_verdict_from_outside_the_tests_is_not_lost(repo, hooks):
+    suite = Suite(
+        repo, TWO | {"tests/conftest.py": f"{NOTING}import pytest\nLEFT = []\n{hooks}"}
+    ).settle()
+    suite.after(
+        {"tests/test_b.py": a_test("conftest.LEFT.append(1)", head="import conftest")}, exits=1
+    )
+
+
+def test_a_shard_leaves_no_process_behind_and_sees_its_conftests(repo):
+    start = "import multiprocessing.util\n"
+    lines = (
+        "p = multiprocessing.Process(target=time.sleep, args=[60], daemon=True)",
+        "p.start()",
+        "open(os.environ['OUT'] + '/pid', 'w').write(str(p.pid))",
+    )
+    files = {
+        "tests/conftest.py": NOTING + start,
+        "tests/test_a.py": a_test(*lines, head="import multiprocessing, os, time"),
+    }
+    suite = Suite(repo, TWO | files).settle()
+    suite.verify("--fresh")
+    repo.sh('! kill -0 "$(cat "$OUT/pid")"')
+    server = "import atexit, subprocess\nSERVER = subprocess.Popen(['sleep', '60'])\natexit.register(SERVER.wait)\natexit.register(SERVER.kill)\n"
+    suite.after(
+        {
+            "tests/conftest.py": NOTING + server,
+            "tests/test_a.py": a_test(
+                "assert conftest.SERVER.poll() is None", head="import conftest"
+            ),
+        }
+    )
+
+
 def unit_case(name, *lines):
     noted = f"print('{name}', file=open(os.environ['OUT'] + '/ran', 'a'), flush=True)"
     body = "".join(f"        {line}\n" for line in (noted, *lines))
@@ -239,6 +303,13 @@ def exercise_unittest(repo, argv=UNITTEST):
     assert suite.after({"data.txt": "ok\n"}) == ""
     assert suite.after({"tests/test_b.py": unit_case("b", "os._exit(0)")}, exits=1) == "b"
     suite.after({"tests/test_b.py": "import missing"}, exits=1)
+    suite.after({"tests/test_b.py": "import os\nos._exit(3)"}, exits=1)
+    skipped = "    @unittest.skip('later')\n    def test(self):"
+    suite.after(
+        {"tests/test_b.py": UNIT["tests/test_b.py"].replace("    def test(self):", skipped)}
+    )
+    broken = "    @classmethod\n    def setUpClass(cls):\n        1 / 0\n"
+    suite.after({"tests/test_b.py": UNIT["tests/test_b.py"] + broken}, exits=1)
     return suite
 
 

@@ -74,6 +74,12 @@ EDITS = {
         ],
         UNUSED,
     ),
+    "place": (
+        [
+            "assert 'app.py:22' in repr(__import__('asyncio').Handle(app.size, (), __import__('unittest.mock').mock.Mock()))"
+        ],
+        ("return 0", "pass\n    return 0"),
+    ),
     "closure": (["assert app.Base.name.__closure__ is None"], ('return "base"', "return super()")),
     "syntax": (["pass"], ("return 0", "await 0")),
     "builtin": (
@@ -130,7 +136,9 @@ def test_no_edit_that_matters_is_missed(modern, files):
             ), name
 
 
-def test_a_new_function_is_noticed_by_just_the_shards_that_could(modern, files):
+@pytest.mark.parametrize("version", ["3.12", "3.14"])
+def test_a_new_function_is_noticed_by_just_the_shards_that_could(modern, files, version):
+    use_python(modern, version)
     tests = {f"tests/test_{name}.py": a_test(line, head=HEAD) for name, line in REFLECTIONS.items()}
     tests["tests/test_plain.py"] = a_test(
         "assert app.answer() == 42", "assert type(app).__name__ == 'module'"
@@ -174,6 +182,26 @@ def test_a_function_on_the_first_line_is_not_taken_for_the_module(modern, files)
     assert suite.replace("app.py", "1", "22") == ""
 
 
+def test_a_function_that_forking_itself_runs_is_an_input(modern):
+    hooked = "import os\ndef f():\n    return 1\nos.register_at_fork(before=f)\n"
+    files = {
+        "app.py": hooked,
+        "tests/conftest.py": NOTING + "import app\n",
+        "tests/test_a.py": a_test("assert app.f() == 1"),
+    }
+    Suite(modern, files).settle().replace("app.py", "1", "22", exits=1)
+
+
+def test_a_modules_own_getattr_keeps_its_error(modern, files):
+    declining = "def __getattr__(name):\n    raise AttributeError('gone')\n"
+    test = a_test(
+        "import app",
+        "with pytest.raises(AttributeError, match='gone'): app.old",
+        head="import pytest",
+    )
+    Suite(modern, files | {"app.py": declining, "tests/test_a.py": test}).settle()
+
+
 def test_a_module_stays_a_plain_one_for_whoever_asks(modern, files):
     test = a_test(
         "assert type(app) is types.ModuleType",
@@ -183,7 +211,7 @@ def test_a_module_stays_a_plain_one_for_whoever_asks(modern, files):
     Suite(modern, files | {"tests/test_a.py": test}).settle().verify("--fresh")
 
 
-@pytest.mark.parametrize("version", ["3.10", "3.14"])
+@pytest.mark.parametrize("version", ["3.10", "3.12", "3.14"])
 def test_the_oldest_and_newest_pythons(room, repo, version):
     use_python(repo, version)
     suite = Suite(repo, TWO).settle()

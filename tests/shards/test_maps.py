@@ -36,6 +36,26 @@ def test_a_file_that_no_shard_runs_is_never_skipped(written):
     assert "d" in written.after({"qa/d": "no"}, exits=7)
 
 
+def test_what_only_the_parent_looks_for_is_an_input(repo):
+    parent = ["sh", "-c", "test ! -e STOP && sh run qa/a.txt qa/b.txt"]
+    suite = Suite(repo, FILES, parent, inventory=["qa/*.txt"], shards=SHARDS).settle()
+    suite.after({"STOP": ""}, exits=1)
+
+
+def test_a_matrix_admits_its_own_map_and_needs_some_test_to_have_run(repo):
+    Suite(
+        repo,
+        TWO | {".click/config.toml": f"[checks.unit]\nrun = {json.dumps(PYTEST)}\n"},
+        check="unit",
+    )
+    assert "runs whole" in repo.click("verify", "--part", "1/2").stderr
+    assert len(repo.notes("shards")) == 1
+    repo.commit({"pytest.ini": "[pytest]\npython_functions = check_*\n"})
+    for part in ("1/2", "2/2"):
+        assert "whole" not in repo.click("verify", "--part", part).stderr
+    assert "ran any test" in repo.click("check", exits=1).stdout
+
+
 def test_written_shards_follow_their_own_policy_where_nothing_is_observed(unobserved):
     entries = [
         {"checks": it["checks"], "reuse_if_only_changed": [f"qa/{n}.txt"]}

@@ -16,7 +16,14 @@ if TYPE_CHECKING:
 
     Json = dict[str, Any]
 
-_OUR_TOOLS = ("_click_status", "_click_why", "_click_check")
+_OUR_TOOLS = (
+    "_click_status",
+    "_click_why",
+    "_click_check",
+    "_add_ui_fact",
+    "_record_observation",
+    "_bootstrap_context",
+)
 _BROWSERS = ("playwright", "puppeteer", "chrome")
 
 

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 _TOOL, _TOOL_NAME = 4, "git click"
 _FUNCTION = 1
+_LONGEST_TEXT = 200  # longer ones are documentation, which quotes many a traceback
 _OWN_NAMESPACE = {"globals", "eval", "exec"}
 _OWN_NAMESPACE_AT_TOP = {"locals", "vars", "dir"}
 _NAMESPACE_ATTRIBUTES = {"__globals__", "f_globals", "f_locals"}
@@ -73,9 +74,10 @@ class _Watched(_Module):  # type: ignore[misc, valid-type]
 
     def __getattr__(self, name: str) -> "Any":
         __tracebackhide__ = True
-        if "__getattr__" in _namespace_of(self):  # its own has just declined
+        if "__getattr__" in _namespace_of(
+            self
+        ):  # it has declined, and is asked again for its error
             _release(self)
-            raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
         _note_name(self, name)
         return _Module.__getattribute__(self, name)
 
@@ -181,11 +183,18 @@ def _on_instruction(code: "CodeType", offset: int) -> "Any":
     return None
 
 
+def _speaks_of_lines(text: str) -> bool:
+    numbered = (
+        rest[:1].isdigit() for mark in (".py:", '", line ') for rest in text.split(mark)[1:]
+    )
+    return "%(lineno)" in text or "{lineno" in text or any(numbered)
+
+
 def _search(code: "CodeType") -> None:
     path, names = code.co_filename, set(code.co_names)
     if "__qualname__" in names and not code.co_flags & _FUNCTION:  # each class sets these two
         names -= {"__static_attributes__", "__firstlineno__"}
-    texts = [it for it in code.co_consts if type(it) is str]
+    texts = [it for it in code.co_consts if type(it) is str and len(it) < _LONGEST_TEXT]
     words, is_own = names.union(texts), _exchange.is_projects(path)
     keywords = (word for it in code.co_consts if type(it) is tuple for word in it)
     copies_code = ("replace" in names and "co_filename" in keywords) or (
@@ -193,7 +202,7 @@ def _search(code: "CodeType") -> None:
     )
     knows_places = is_own and (
         not words.isdisjoint(_PLACES_IN_CODE)
-        or any("%(lineno)" in text or "{lineno" in text for text in texts)
+        or any(map(_speaks_of_lines, texts))
         or ("caplog" in code.co_varnames and "text" in names)
     )
     if copies_code or knows_places or not words.isdisjoint(_ANY_CODE):
@@ -222,6 +231,10 @@ def _on_start(code: "CodeType", _offset: int) -> "Any":
         elif code.co_name == "getattr_static":  # it goes round the property above
             _release(_frame(1).f_locals.get("obj"))
             return None
+        elif code.co_name in ("filterwarnings", "simplefilter"):
+            if not _frame(1).f_locals.get("lineno"):
+                return None
+            _count_whole()
         elif code.co_name in _DISASSEMBLY:
             _count_whole()
     except RecursionError:

@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any, NoReturn
 
+    from clickgit_observers.probes.code_watch import _Module, _namespace_of
     from clickgit_observers.probes.exchange import _exchange, _getpid, _write
     from clickgit_observers.probes.parts import Part, cost_of, parts_of, share_of
-    from clickgit_observers.probes.protocol import COMMON, FIRST_SHARD, SESSION
+    from clickgit_observers.probes.protocol import COMMON, FIRST_SHARD, PROGRESS, SESSION
     from clickgit_observers.probes.python_probe import _tell
     from clickgit_observers.probes.records import as_record, read_records
 
@@ -48,7 +49,11 @@ def _forking_obstacle() -> str:
     threading = sys.modules.get("threading")
     if threading and threading.active_count() > 1:
         return "a thread runs before the first test, and a fork would lose it"
-    return "a tracer is watching the whole run" if sys.gettrace() or sys.getprofile() else ""
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        return "a process is started before the first test, and is no child of a fork"
+    except ChildProcessError:
+        return "a tracer is watching the whole run" if sys.gettrace() or sys.getprofile() else ""
 
 
 def _as_inventory(call: "Callable[..., Any]", *arguments: "Any", **keywords: "Any") -> "Any":
@@ -107,6 +112,7 @@ def _run_parts(parts: "dict[str, Part]", work: "Work") -> "Iterator[tuple[str, l
             _nurse(parts, work, (announce, lifeline), (select, signal), dice)
         finally:
             _exit(0)
+    _exchange.flush()  # forking has run hooks
     _exchange.enter(SESSION)
     os.close(announce)
     os.close(lifeline)
@@ -122,6 +128,7 @@ def _run_parts(parts: "dict[str, Part]", work: "Work") -> "Iterator[tuple[str, l
                     outcome if outcome and is_whole else {"passed": False, "tests": 0, "seconds": 0}
                 )
                 _exchange.result["parts"][names[at]] = record | {"number": at + FIRST_SHARD}
+                _exchange.append(PROGRESS, (names[at], "current" if record["passed"] else "failed"))
                 yield names[at], events, "" if is_whole else f"its process ended early, with {how}"
     finally:
         ran = _exchange.result["parts"]
@@ -152,6 +159,7 @@ def _nurse(
                     sys.modules["random"].setstate(dice)
                 _be_shard(at + FIRST_SHARD, part, work)
             running[child] = at
+            _exchange.append(PROGRESS, (list(parts)[at], "running"))
         elif (ended := os.waitpid(-1, os.WNOHANG))[0]:
             line = f"{running.pop(ended[0])} {os.waitstatus_to_exitcode(ended[1])}\n"
             if not (deadline or select.select([lifeline], [], [], 0)[0]):
@@ -166,12 +174,32 @@ def _nurse(
                 os.kill(child, signal.SIGINT)
 
 
+def _own_exit_handlers() -> "Any":
+    """Those so far belong to the first process, but two also serve whatever comes later."""
+    import atexit
+
+    atexit._clear()
+    if util := sys.modules.get("multiprocessing.util"):
+        atexit.register(util._exit_function)
+    if weakref := sys.modules.get("weakref"):
+        weakref.finalize._registry.clear()
+        atexit.register(weakref.finalize._exitfunc)
+    return atexit
+
+
+def _new_modules(inherited: "set[str]") -> "dict[str, str]":
+    """The file behind each top-level name. In one process, two files could not both have it."""
+    modules = (
+        it for it in list(sys.modules.items()) if it[0] not in inherited and "." not in it[0]
+    )
+    files = {n: _namespace_of(it).get("__file__") for n, it in modules if isinstance(it, _Module)}
+    return {n: it for n, it in files.items() if isinstance(it, str) and _exchange.is_projects(it)}
+
+
 def _be_shard(number: int, part: "Part", work: "Work") -> "NoReturn":
     status, process, began = 1, _getpid(), _clock()
     try:
-        import atexit
-
-        atexit._clear()  # those belong to the first process
+        atexit, inherited = _own_exit_handlers(), set(sys.modules)
         flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
         events = os.open(f"{_exchange.folder}/{number}.events", flags, 0o600)
 
@@ -186,7 +214,7 @@ def _be_shard(number: int, part: "Part", work: "Work") -> "NoReturn":
         sys.stdout.flush()
         sys.stderr.flush()
         _exchange.flush()
-        emit("done", outcome | {"seconds": _clock() - began})
+        emit("done", outcome | {"seconds": _clock() - began, "modules": _new_modules(inherited)})
         status = 0
     except KeyboardInterrupt:
         pass

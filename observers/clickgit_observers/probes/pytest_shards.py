@@ -54,14 +54,22 @@ _WHOLE_RUN_OPTIONS = {
     "keepduplicates": "--keep-duplicates",
 }
 _HOOKS_ON_TESTS = ("pytest_collection_modifyitems", "pytest_collection_finish")
+_CLOSING_HOOKS = ("pytest_sessionfinish", "pytest_unconfigure")
 _VERDICT_WORDS = {"exitstatus", "testsfailed", "exit", "_exit", "fail", "AssertionError"}
 _FAILED, _NO_TESTS = 1, 5
+
+
+def _is_given(config: "Any", option: str) -> bool:
+    """For one where 0 is a value, and which older versions may lack."""
+    name = option.replace("-", "_")
+    in_file = name in config._parser._inidict and config.getini(name) not in (None, "")
+    return in_file or getattr(config.option, name, None) is not None
 
 
 def _whole_run_reason(config: "Any") -> str:
     options = vars(config.option)
     asked = [flag for name, flag in _WHOLE_RUN_OPTIONS.items() if options.get(name)]
-    asked += ["--durations"] * (options.get("durations") is not None)
+    asked += [f"--{it}" for it in ("durations", "max-warnings") if _is_given(config, it)]
     if config.pluginmanager.has_plugin("logging"):
         asked += filter(config.getini, ("log_cli", "log_file"))
     asked += ["syrupy"] * config.pluginmanager.has_plugin("syrupy")  # it fails on unused snapshots
@@ -70,20 +78,40 @@ def _whole_run_reason(config: "Any") -> str:
     return "it names single tests" * any("::" in str(argument) for argument in config.args)
 
 
+def _reach_of(hooks: "Any", *names: str) -> "dict[str, Any]":
+    """The names that the project's such hooks and their helpers use, with the globals' values."""
+    pending = [it.function for name in names for it in getattr(hooks, name).get_hookimpls()]
+    found: dict[str, Any] = {}
+    for function in pending:
+        own = getattr(function, "__code__", None)
+        codes = [own] if own and _exchange.is_projects(own.co_filename) else []
+        for code in codes:
+            codes += (it for it in code.co_consts if isinstance(it, type(code)))
+            new = {it: function.__globals__.get(it) for it in code.co_names if it not in found}
+            pending += (it for it in new.values() if isinstance(it, type(_reach_of)))
+            found |= new
+    return found
+
+
+def _holds_state(value: "Any") -> bool:
+    if isinstance(value, type(sys)):
+        return _exchange.is_projects(str(getattr(value, "__file__", "")))
+    is_fixed = value is None or isinstance(value, str | bytes | int | float | tuple | os.PathLike)
+    return not (is_fixed or callable(value))
+
+
 def _judging_hook(config: "Any") -> str:
-    """A hook of the project's that may fail the run for what its tests left in memory."""
+    """A hook of the project's that may fail the run, or tidy up, by what all its tests left."""
     hooks = config.pluginmanager.hook
-    for hook in (
-        hooks.pytest_sessionfinish,
-        hooks.pytest_unconfigure,
-        hooks.pytest_terminal_summary,
-    ):
-        for implementation in hook.get_hookimpls():
-            code = getattr(implementation.function, "__code__", None)
-            if code and _exchange.is_projects(code.co_filename):
-                raises = any(name.endswith(("Error", "Exception")) for name in code.co_names)
-                if raises or _VERDICT_WORDS.intersection(code.co_names):
-                    return f"the project's {hook.name} may judge the whole run"
+    replayed = _reach_of(hooks, "pytest_runtest_logreport", "pytest_runtest_logstart")
+    for name in (*_CLOSING_HOOKS, "pytest_terminal_summary", *_HOOKS_ON_TESTS):
+        used = _reach_of(hooks, name)
+        judges = any(it in _VERDICT_WORDS or it.endswith(("UsageError", "Exit")) for it in used)
+        if name in _CLOSING_HOOKS:
+            judges |= any(it.endswith(("Error", "Exception")) for it in used)
+            judges |= any(_holds_state(used[it]) for it in used.keys() - replayed.keys())
+        if judges:
+            return f"the project's {name} may need all its tests in one process"
     return ""
 
 
@@ -205,8 +233,9 @@ def _as_plain_data(value: "Any") -> "Any":
 
 
 def _detach(config: "Any") -> None:
-    """Give a fork its own capture files and temporary folder, and no voice at the terminal."""
-    plugins = config.pluginmanager
+    """Give a fork its own clean-ups, capture files and temporary folder, and no terminal."""
+    plugins, cleanups = config.pluginmanager, sys.modules["contextlib"].ExitStack()
+    config._cleanup_stack, config.add_cleanup = cleanups, cleanups.callback
     if terminal := plugins.unregister(name="terminalreporter"):
 
         class Mute:
@@ -265,6 +294,8 @@ def _run_shard(main: "Function", session: "Any", part: "Part", emit: "Emit") -> 
         emit("exit", str(request.msg))
     finally:
         session._setupstate.teardown_exact(None)
+        config._cleanup_stack.close()
+    recorder.has_failed |= bool(session.testsfailed)
     if recorder.unfinished and not recorder.has_failed:
         raise KeyboardInterrupt  # with no outcome for some test, it counts as ended early
     unraisable = sys.modules.get("_pytest.unraisableexception")

@@ -83,6 +83,7 @@ def _recording(program: "Any", emit: "Emit", places: "dict[int, str]") -> "Any":
 
     class Recording(unittest.TestResult):  # type: ignore[misc]
         outcomes: "dict[str, list[Any]]" = {}  # noqa: RUF012
+        _began = _clock()  # Python 3.12.1 stops a skipped test that it never started
 
         def startTest(self, test: "Any") -> None:
             super().startTest(test)
@@ -229,6 +230,8 @@ def _patch_unittest_main(module: "Any") -> None:
                 _exchange.orders["tests"].get(it) for it in _exchange.result.get("reused", ())
             )
             is_ours = isinstance(program.test, _Shards) and end.code == 5
+            if is_ours and not program.result.wasSuccessful():
+                raise SystemExit(1) from None
             if not (is_ours and (any(reused) or _exchange.orders["share"])):
                 raise
             raise SystemExit(0) from None

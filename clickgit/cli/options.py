@@ -1,0 +1,29 @@
+"""Options that commands of several groups take."""
+
+from typing import Annotated
+
+import typer
+
+from clickgit.console import write_all
+from clickgit.errors import Refusal, describe
+
+AsJson = Annotated[bool, typer.Option("--json", help="Report as JSON on standard output.")]
+Selection = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="NAME | -- CMD", help="Named checks, or a command."),
+]
+Output = Annotated[
+    str,
+    typer.Option("--output", "-o", metavar="FILE", help="Where to write; - is standard output."),
+]
+
+
+def write_output(name: str, text: str) -> None:
+    if name == "-":
+        write_all(1, text.encode())
+        return
+    try:
+        with open(name, "w", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+    except OSError as error:
+        raise Refusal(f"Cannot write {describe(error)}.") from None

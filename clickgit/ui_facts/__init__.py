@@ -1,0 +1,1 @@
+"""What agents have learned about user interfaces. It never bears on reuse or approval."""
