@@ -1,4 +1,4 @@
-"""The program's entry. A plain `verify` goes straight to work; typer alone costs four hits."""
+"""The program's entry. The calls that agents make most go straight to work: typer is slow."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ def main() -> NoReturn:
     gc.set_threshold(200_000)  # a manifest is thousands of tuples, and no cycles
     _fill_closed_streams()
     _shed_the_checks_settings()
+    if sys.platform == "win32" and sys.stdout:
+        sys.stdout.reconfigure(encoding="utf-8")  # a pipe would get the code page
     try:
         status = _dispatch(sys.argv[1:])
         if sys.stdout:
@@ -73,26 +75,62 @@ def _dispatch(words: list[str]) -> int:
         from clickgit.shards.worker import run_job
 
         return run_job(words[1])
+    if words[:1] in (["status"], ["why"]) and _report(words):
+        return 0
+    if words[:2] == ["facts", "query"] and _query_facts(words[2:]):
+        return 0
     from clickgit.cli.app import run
 
     return run(words)
 
 
-def _verify(words: list[str]) -> int | None:
-    """None if it is not well formed, so that typer can say why."""
+def _read(
+    words: list[str], flags: tuple[str, ...], valued: tuple[str, ...] = ()
+) -> tuple[list[str], dict[str, str], list[str]] | None:
+    """Operands, options and what follows `--`. None leaves it to typer to say what is wrong."""
     end = words.index("--") if "--" in words else len(words)
-    command, names, given = words[end + 1 :], [], {}
-    own = iter(words[1:end])
+    operands, given, own = [], {}, iter(words[:end])
     for word in own:
         option, has_value, value = word.partition("=")
-        if option in ("--task", "--part"):
+        if option in valued:
             given[option] = value if has_value else next(own, "")
-        elif word in _VERIFY_FLAGS:
+        elif word in flags:
             given[word] = "yes"
         elif word.startswith("-"):
             return None
         else:
-            names.append(word)
+            operands.append(word)
+    return operands, given, words[end + 1 :]
+
+
+def _report(words: list[str]) -> bool:
+    if read := _read(words[1:], ("--json",)):
+        from clickgit.cli.reports import show_status, show_why
+
+        names, given, command = read
+        (show_why if words[0] == "why" else show_status)(names + command, bool(given))
+    return bool(read)
+
+
+def _query_facts(words: list[str]) -> bool:
+    names, given, rest = _read(words, ("--json",), ("--version", "--min-score")) or ([], {}, [])
+    if len(names) != 1 or rest or "" in given.values():
+        return False
+    from clickgit.cli.fact_lists import show_best
+    from clickgit.ui_facts.scoring import USUAL_MINIMUM
+
+    try:
+        least = float(given.get("--min-score", USUAL_MINIMUM))
+    except ValueError:
+        return False
+    show_best(names[0], given.get("--version"), least, "json" if "--json" in given else "table")
+    return True
+
+
+def _verify(words: list[str]) -> int | None:
+    if not (read := _read(words[1:], _VERIFY_FLAGS, ("--task", "--part"))):
+        return None
+    names, given, command = read
     fresh, brief, as_json, whole = (flag in given for flag in _VERIFY_FLAGS)
     if any(name.lstrip().startswith("{") for name in names):
         from clickgit.guarded.verification import verify_request
@@ -105,7 +143,7 @@ def _verify(words: list[str]) -> int | None:
         whole,
         _share(given["--part"], whole) if "--part" in given else [],
     )
-    if end == len(words):
+    if "--" not in words:
         from clickgit.suite import verify_named
 
         return verify_named(names, options)

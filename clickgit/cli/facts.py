@@ -1,28 +1,24 @@
-"""`facts` and its commands. Those that only read load no pydantic."""
+"""`facts` and its commands."""
 
 from __future__ import annotations
 
-import os
 import time
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
+from clickgit.cli.fact_lists import show_best, show_newest, store_here
 from clickgit.cli.options import AsJson, Output, write_output
-from clickgit.console import count, emit_json, printable, say, write_all
-from clickgit.repository import discover
+from clickgit.console import count, emit_json, printable
 from clickgit.ui_facts import formats, scoring
 from clickgit.ui_facts.bootstrap import MOST_CHARACTERS, USUAL_VERSION, bootstrap_text
-from clickgit.ui_facts.store import FACTS, Store
+from clickgit.ui_facts.store import FACTS
 
 app = typer.Typer(
     help="What agents have learned about user interfaces.",
     no_args_is_help=True,
     rich_markup_mode=None,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
 )
 
 
@@ -36,23 +32,6 @@ class Format(StrEnum):
 App = Annotated[str, typer.Argument(metavar="APP", help="The application's name.")]
 MinScore = Annotated[float, typer.Option("--min-score", help="The lowest score that counts.")]
 FormatOption = Annotated[Format, typer.Option("--format", help="rich is another name for table.")]
-
-
-def _store() -> Store:
-    return Store(discover(os.getcwd()))
-
-
-def _show(pairs: list[scoring.Scored], form: Format) -> None:
-    if form in (Format.json, Format.markdown):
-        text = formats.as_json(pairs) if form is Format.json else formats.as_markdown(pairs)
-        write_all(1, text.encode() + b"\n")
-    elif pairs:
-        from clickgit.cli.display import show_table
-
-        rows = [[*formats.cells(fact, score), fact["id"]] for fact, score in pairs]
-        show_table(rows, (*formats.COLUMNS, "Id"))
-    else:
-        say("There is no such fact.")
 
 
 @app.command()
@@ -76,7 +55,7 @@ def add(
         "action": action,
     }
     more = {"outcome": outcome, "context": context, "confidence": confidence}
-    fact, how = service.add(_store(), service.validated(models.NewFact, fields | more))
+    fact, how = service.add(store_here(), service.validated(models.NewFact, fields | more))
     said = {"added": "Added", "replaced": "Replaced the outcome of", "known": "Already known as"}
     if as_json:
         emit_json(fact)
@@ -95,7 +74,7 @@ def observe(
     from clickgit.ui_facts import models, service
 
     fields = {"fact_id": fact_id, "confirmed": confirmed, "agent_run_id": run_id}
-    found = service.observe(_store(), service.validated(models.NewObservation, fields))
+    found = service.observe(store_here(), service.validated(models.NewObservation, fields))
     if as_json:
         emit_json(found)
     else:
@@ -111,8 +90,7 @@ def query(
     as_json: AsJson = False,
 ) -> None:
     """List an application's facts, best first."""
-    facts = scoring.about(_store().known(), app_name, version)
-    _show(scoring.ranked(facts, time.time(), min_score), Format.json if as_json else form)
+    show_best(app_name, version, min_score, Format.json if as_json else form)
 
 
 @app.command()
@@ -122,14 +100,13 @@ def log(
     as_json: AsJson = False,
 ) -> None:
     """List every fact, newest first."""
-    facts, now = scoring.about(_store().known(), app_name), time.time()
-    _show([(it[0], scoring.score_of(it, now)) for it in facts], Format.json if as_json else form)
+    show_newest(app_name, Format.json if as_json else form)
 
 
 @app.command()
 def status(as_json: AsJson = False) -> None:
     """Count the facts, observations and applications."""
-    facts = _store().known()
+    facts = store_here().known()
     apps, seen = sorted({fact["app_name"] for fact, _ in facts}), sum(len(it) for _, it in facts)
     if as_json:
         emit_json({"ref": FACTS, "facts": len(facts), "observations": seen, "applications": apps})
@@ -146,7 +123,7 @@ def decay(
     as_json: AsJson = False,
 ) -> None:
     """Show how each score will fall if nothing confirms it."""
-    facts, now = scoring.about(_store().known(), app_name), time.time()
+    facts, now = scoring.about(store_here().known(), app_name), time.time()
     found = [scoring.decay_of(known, now, min_score) for known in facts]
     header = ("Id", "Element", "Now", "In 7 days", "In 30 days", "Days left", "Advice")
     rows = [[f"{it:.2f}" if isinstance(it, float) else it for it in row.values()] for row in found]
@@ -170,7 +147,7 @@ def export(
     """Write facts and their observations as JSON."""
     import json
 
-    facts = scoring.about(_store().known(), app_name)
+    facts = scoring.about(store_here().known(), app_name)
     found = (
         formats.as_pack(facts, app_name, time.time())
         if pack
@@ -187,7 +164,7 @@ def import_(
     """Add the facts in a file of ours or of clickproof's. All of them, or none."""
     from clickgit.ui_facts import files, service
 
-    counts = service.add_all(_store(), files.read_entries(file))
+    counts = service.add_all(store_here(), files.read_entries(file))
     if as_json:
         emit_json(counts)
     else:
@@ -202,7 +179,7 @@ def bootstrap(
     as_json: AsJson = False,
 ) -> None:
     """Print the best facts as text for an agent's prompt, less the refuted ones."""
-    text = bootstrap_text(_store().known(), app_name, version, most)
+    text = bootstrap_text(store_here().known(), app_name, version, most)
     if as_json:
         emit_json({"app_name": app_name, "app_version": version, "context": text})
     else:
