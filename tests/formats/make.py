@@ -1,0 +1,63 @@
+"""Makes a sample of every stored format: `make.py N` writes N.bundle, which is then never changed."""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+sys.path[:0] = [str(HERE.parent), str(HERE.parent / "agents")]
+
+from contracts import Contractor  # noqa: E402
+
+from room import Room  # noqa: E402
+
+KEY = "0123456789abcdef" * 4
+CONFIG = """\
+version = 1
+[checks.unit]
+run = ["grep", "-q", "ok", "data.txt"]
+[checks.suite]
+run = ["grep", "-q", ".", "qa/a", "qa/b"]
+[guarded]
+paths = ["pay/"]
+[facts]
+apps = ["shop"]
+"""
+SHARDS = [
+    {"id": n, "checks": [["grep", "-q", ".", f"qa/{n}"]], "covers": [f"qa/{n}"]} for n in "ab"
+]
+ENTRIES = {
+    "reuse": {"check": "unit", "reuse_if_only_changed": ["README.md"]},
+    "dependencies": {"check": "unit", "paths": ["data.txt"]},
+    "shards": {"check": "suite", "inventory": ["qa/*"], "shards": SHARDS},
+}
+
+
+def fill(repo):
+    repo.env |= {"CLICK_KEY": KEY, "PATH": f"/usr/bin:/bin:{Path(sys.executable).parent}"}
+    files = {
+        f".click/evidence-{name}.json": json.dumps({"version": 1, "entries": [entry]})
+        for name, entry in ENTRIES.items()
+    }
+    files |= dict.fromkeys(("data.txt", "qa/a", "qa/b", "pay/refund", "README.md"), "ok\n")
+    repo.commit(files | {".click/config.toml": CONFIG})
+    flaky = repo.script(repo.room.flaky_line).runs()
+    with repo.room.flakiness():
+        flaky.fails("--fresh")
+    agent = Contractor(repo)
+    agent.begin()
+    agent.edit("pay/refund", "changed\n")
+    agent.verify()
+    agent.stop()
+    repo.commit()
+    repo.click("check", "--run")
+    added = repo.click("facts", "add", "shop", "1", "cart", "click", "opens", "--json")
+    repo.click("facts", "observe", json.loads(added.stdout)["id"])
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        repo = Room(folder).repo()
+        fill(repo)
+        repo.git("bundle", "create", str(HERE / f"{sys.argv[1]}.bundle"), "--all")

@@ -1,0 +1,55 @@
+"""What each release stored opens whole in this one."""
+
+import json
+import time
+from pathlib import Path
+
+import pytest
+from make import KEY
+
+from clickgit.store.key import Key
+from clickgit.store.manifest import decode, is_sealed
+from room import clock
+
+REFS = ("refs/notes/click/*:refs/notes/click/*", "refs/click/*:refs/click/*")
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.bundle")), ids=lambda it: it.stem)
+def old(request, repo):
+    """A clone of the sample, on the day that it was made."""
+    clone = repo.clone(request.param, "old")
+    clone.git("fetch", "-q", "origin", *REFS)
+    clone.prefix = clock((int(clone.git("log", "-1", "--format=%ct")) + 60 - time.time()) / 86_400)
+    return clone
+
+
+def test_policy_receipts_and_approvals_cover_the_commit(old):
+    checks = old.json("check", "--base", "HEAD~")["commits"][0]["checks"]
+    assert [it["covered"] for it in checks] == [True] * 3
+    old.click("receipt", "verify", "-", feed=old.click("receipt", "export").stdout)
+    old.click("doctor")
+
+
+def test_baselines_keep_their_seals_and_manifests(old):
+    key, entries = Key(KEY.encode()), old.notes()
+    assert {entry["kind"] for entry in entries} == {"pass", "revocation"}
+    for entry in entries:
+        assert is_sealed(key, entry)
+    rows = [row.split() for row in old.git("ls-tree", "-r", "refs/click/manifests").splitlines()]
+    blobs = {path.rpartition("/")[2]: oid for _, _, oid, path in rows}
+    assert blobs.keys() == {name for entry in entries for name in entry.get("parts", ())}
+    for name, oid in blobs.items():
+        old.sh(f"git cat-file blob {oid} > ../part")
+        assert decode(key, name, (old.room.path / "part").read_bytes()) is not None
+
+
+def test_facts_keep_their_observations(old):
+    (found,) = json.loads(old.click("facts", "log", "--json").stdout)["facts"]
+    assert (found["fact"]["outcome"], found["score"]["confirmed_count"]) == ("opens", 1)
+
+
+def test_upkeep_drops_nothing(old):
+    before = [old.notes(ref) for ref in ("baselines", "receipts", "shards")]
+    old.click("gc", env={"CLICK_KEY": KEY})
+    assert all(before)
+    assert [old.notes(ref) for ref in ("baselines", "receipts", "shards")] == before
