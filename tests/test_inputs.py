@@ -423,3 +423,13 @@ def test_a_path_that_cannot_be_read_from_memory_makes_the_observation_incomplete
     observed.python("import ctypes; ctypes.CDLL(None).access(8, 0)").runs().runs(
         saying="lost an event"
     )
+
+
+@pytest.mark.parametrize("flags", [0x1000, 0x1100], ids=["AT_EMPTY_PATH", "and NOFOLLOW"])
+def test_a_path_counts_although_the_call_allows_an_empty_one(observed, flags):
+    check = observed.python(
+        "import ctypes, os; folder = os.open('tests', os.O_PATH); into = ctypes.create_string_buffer(256);"
+        f"exit(ctypes.CDLL(None).statx(folder, b'test_app.py', {flags}, 0xfff, into))"
+    ).settles()
+    observed.write({"tests/test_app.py": None})
+    check.fails()

@@ -212,8 +212,9 @@ class Decoder:
 
     def _look(self, thread: int, base: int, address: int, how: int, follow: bool) -> None:
         path = self.memory.text(thread, address)
-        if not path:  # fstat, which the filter stops for standard input alone
-            self.inherited.examine_stdin(thread)
+        if not path:  # fstat
+            if not base & _INT:
+                self.inherited.examine_stdin(thread)
             return
         if path.startswith((MESSAGE, TYPE_ONLY, PROBES)):
             if path.startswith(MESSAGE):
@@ -232,7 +233,8 @@ class Decoder:
             self._purposes[thread] = _PURPOSES.get(patterns, "")
         elif verb == "part":
             self.has_parts = True
-            parts.assign(self._caller, int(patterns))
+            if not parts.assign(self._caller, int(patterns)):
+                self._trace.gaps.add("its shards cannot be told apart under `ulimit -x`")
         elif verb == "lost":
             self._trace.gaps.add("a probe could not report what ran")
         for folder in folders:

@@ -18,9 +18,11 @@ def interpreter(path: str) -> str | None:
         if not head.startswith(_ELF64_LITTLE_ENDIAN) or len(head) < 64:
             return None
         table, size, count = struct.unpack_from("<Q14xHH", head, 32)
-        headers = os.pread(file.fileno(), size * count, table)
+        end = os.fstat(file.fileno()).st_size
+        headers = os.pread(file.fileno(), min(size * count, end), min(table, end))
         for at in range(0, len(headers) - 39, max(size, 40)):
             kind, offset, length = struct.unpack_from("<I4xQ16xQ", headers, at)
             if kind == _PT_INTERP:
-                return os.fsdecode(os.pread(file.fileno(), min(length, 4096), offset).rstrip(b"\0"))
+                named = os.pread(file.fileno(), min(length, 4096), min(offset, end))
+                return os.fsdecode(named.partition(b"\0")[0])
     return None

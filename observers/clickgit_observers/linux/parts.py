@@ -14,8 +14,12 @@ _RLIMIT_LOCKS = 10
 _OFFSET = 1 << 40
 
 
-def assign(thread: int, part: int) -> None:
-    prlimit(thread, _RLIMIT_LOCKS, (_OFFSET + part, RLIM_INFINITY))
+def assign(thread: int, part: int) -> bool:
+    try:
+        prlimit(thread, _RLIMIT_LOCKS, (_OFFSET + part, RLIM_INFINITY))
+    except PermissionError:
+        return False
+    return True
 
 
 def part_of(thread: int) -> int:

@@ -18,11 +18,15 @@ _SPEC_ALLOW = 4
 _SET_MODE_FILTER, _PR_SET_NO_NEW_PRIVS = 1, 38
 
 _LOAD, _RETURN, _EQUAL, _GREATER, _ANY_BIT = 0x20, 0x06, 0x15, 0x25, 0x45
+_TO_INDEX, _SUBTRACT_INDEX = 0x07, 0x1C
+_CALLER = 8  # the offset of the instruction pointer
+_LIBRARY_SPAN = 1 << 20
 _AT_EMPTY_PATH, _AT_FDCWD, _CLONE_UNTRACED = 0x1000, 0xFFFFFF9C, 0x00800000
 
 # A test is (offset of a 32-bit word in seccomp_data, comparison, value, verdict when true).
-# The first true test decides; a call that meets none gets the rule's last word.
-_Test = tuple[int, int, int, bool]
+# Two offsets stand for the difference of their words. The first true test decides; a call that
+# meets none gets the rule's last word.
+_Test = tuple[int | tuple[int, int], int, int, bool]
 
 
 def _argument(index: int, high: bool = False) -> int:
@@ -38,13 +42,19 @@ def _when_given(index: int) -> tuple[list[_Test], bool]:
 
 
 def _unless_fstat(flags: int) -> tuple[list[_Test], bool]:
-    by_path, of_stdin = ((_argument(0), _EQUAL, base, True) for base in (_AT_FDCWD, 0))
-    repeat = (_argument(0), _EQUAL, REPEAT, False)
-    return [by_path, of_stdin, repeat, (_argument(flags), _ANY_BIT, _AT_EMPTY_PATH, False)], True
+    """AT_EMPTY_PATH may come with a path all the same, and a filter cannot read that. The C
+    library's own empty string is told by its address, a little after the code that calls."""
+    return [
+        *((_argument(0), _EQUAL, base, True) for base in (_AT_FDCWD, 0)),
+        (_argument(0), _EQUAL, REPEAT, False),
+        ((_argument(1, high=True), _CALLER + 4), _GREATER, 0, True),
+        ((_argument(1), _CALLER), _GREATER, _LIBRARY_SPAN, True),
+        (_argument(flags), _EQUAL, _AT_EMPTY_PATH, False),
+    ], True
 
 
 _ON_STDIN = _when(0, _EQUAL, 0)
-_CONDITIONS = {
+_CONDITIONS: dict[str, tuple[list[_Test], bool]] = {
     **dict.fromkeys(("read", "readv", "pread64", "recvfrom", "splice"), _ON_STDIN),
     **dict.fromkeys(
         ("copy_file_range", "dup", "dup2", "dup3", "fcntl", "fstat", "ioctl"), _ON_STDIN
@@ -66,6 +76,13 @@ def _instruction(code: int, value: int, if_true: int = 0, if_false: int = 0) -> 
     return struct.pack("HBBI", code, if_true, if_false, value)
 
 
+def _load(offset: int | tuple[int, int]) -> list[bytes]:
+    if isinstance(offset, int):
+        return [_instruction(_LOAD, offset)]
+    subtracted = [*_load(offset[1]), _instruction(_TO_INDEX, 0)]
+    return [*subtracted, *_load(offset[0]), _instruction(_SUBTRACT_INDEX, 0)]
+
+
 def _decide(comparison: int, value: int, verdict: int) -> list[bytes]:
     return [_instruction(comparison, value, 0, 1), _instruction(_RETURN, verdict)]
 
@@ -85,7 +102,7 @@ def program(stop: int) -> bytes:
         verdicts = (_ALLOW, _ALLOW if name == "rt_sigaction" and stop == TRACE else stop)
         block = []
         for offset, comparison, value, stops in tests:
-            block += [_instruction(_LOAD, offset), *_decide(comparison, value, verdicts[stops])]
+            block += [*_load(offset), *_decide(comparison, value, verdicts[stops])]
         block.append(_instruction(_RETURN, verdicts[otherwise]))
         code += [_instruction(_EQUAL, NUMBERS[name], 0, len(block)), *block]
     # A ring's file operations pass no filter. Programs fall back when the kernel has none.
