@@ -67,6 +67,8 @@ def _git_only_looks(words: list[str]) -> bool:
         name, rest = f"{name} list", rest[1:]
     if name in _GIT_LISTINGS and set(rest) <= set(_GIT_LISTINGS[name].split()):
         return True
+    if name == "cat-file" and not {"--text", "--filter"}.isdisjoint(rest):
+        return False  # here they are short for --textconv and --filters
     is_read = name in _GIT_READS.split() or [name, *rest[:1]] == ["remote", "get-url"]
     return is_read and not _uses(rest, _GIT_ACTIONS + " -O" * (name == "grep"))
 

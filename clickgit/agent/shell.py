@@ -46,11 +46,32 @@ def commands_in(line: str) -> list[Command] | None:
         return [Command(words, len(line) - len(line.lstrip()), line.strip())]
     parser = _extension("tree_sitter")
     language = parser.Language(_extension("tree_sitter_bash").language())
-    root = parser.Parser(language).parse(line.encode("utf-8", "surrogatepass")).root_node
+    source = line.encode("utf-8", "surrogatepass")
+    root = parser.Parser(language).parse(source).root_node
     try:
-        return None if root.has_error else _commands(root)
-    except (_Unclear, UnicodeDecodeError):
+        return None if root.has_error or _is_split_unlike_bash(root, source) else _commands(root)
+    except (_Unclear, UnicodeDecodeError, RecursionError):
         return None
+
+
+def _is_split_unlike_bash(root: Node, source: bytes) -> bool:
+    """The grammar skips escaped blanks, odd spaces and some newlines, and ends words too soon."""
+    end, was_word = 0, False
+    for token in _tokens(root):
+        gap = source[end : token.start_byte].replace(b"\\\n", b"")
+        is_word = token.is_named and token.type != "file_redirect"
+        if gap.strip(b" \t\n") or (was_word and is_word and not gap):
+            return True
+        if b"\n" in gap and token.prev_sibling and token.parent and token.parent.type not in _JOINS:
+            return True
+        end, was_word = token.end_byte, token.is_named
+    return bool(source[end:].replace(b"\\\n", b"").strip(b" \t\n"))
+
+
+def _tokens(node: Node) -> list[Node]:
+    if node.type not in (*_JOINS, "command", "declaration_command"):
+        return [node]
+    return [token for child in node.children for token in _tokens(child)]
 
 
 def _extension(package: str) -> Any:
@@ -79,7 +100,7 @@ def _commands(node: Node) -> list[Command]:
     for child in node.children:
         if child.type in ("&&", "||", ";", "comment", "|", "|&"):
             piping = child.type[0] == "|" and child.type != "||"
-        elif child.type == "file_redirect":
+        elif child.type == "file_redirect" and found:
             _redirect(found[-1], child)
         else:
             later = _commands(child)
@@ -129,6 +150,8 @@ def _word(node: Node) -> str:
     ):
         return text  # as in @{u}, which no shell expands
     if node.type in ("command_name", "concatenation"):
+        if b"".join(child.text or b"" for child in node.children) != node.text:
+            raise _Unclear
         return "".join(map(_word, node.children))
     if node.type == "raw_string":
         return text[1:-1]
@@ -136,7 +159,7 @@ def _word(node: Node) -> str:
         inner = text[1:-1].removesuffix("$") if not text.endswith('\\$"') else text[1:-1]
         return _unescaped(inner, '$`"\\', "$`") + "$" * (len(inner) + 2 < len(text))
     if node.type in ("word", "number"):
-        return _unescaped(text, text, "{$`")
+        return _unescaped(text, text, "{$` \t\n")
     raise _Unclear
 
 

@@ -176,7 +176,7 @@ def is_fresh(own: list[str]) -> bool:
 
 
 def changes_files(own: list[str]) -> bool:
-    return own[0] == "mutate" or (own[0] == "service" and bool(commands_inside(own)))
+    return own[:1] == ["mutate"] or (own[:1] == ["service"] and bool(commands_inside(own)))
 
 
 def spellings(words: list[str]) -> list[str]:
