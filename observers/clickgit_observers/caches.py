@@ -65,6 +65,7 @@ CACHES = (
     Cache(r"\.cache/uv(?:$|/)|uv-[0-9a-f]+\.lock$|\.venv/\.lock$", r"uvx?"),
     Cache(r"\.npm(?:$|/_logs|/_cacache|/_update-notifier-last-checked$)", _NODE),
     Cache(r"node_modules/\.vite(?:-temp)?(?:$|/)|node-compile-cache(?:$|/)", _NODE),
+    Cache(r"v8-compile-cache-\d+(?:$|/)|node_modules/\.cache(?:$|/nyc(?:$|/))", _NODE),
     Cache(r"node_modules/\.vitest-cache(?:$|/)", _NODE, warm=True),
     Cache(r"\.local/share/vitest(?:$|/\.vitest-secret-token$)", _NODE),
     JEST,
@@ -89,7 +90,9 @@ WRITERS = re.compile(
 # A linker opens its old output only to be rid of it.
 LINKERS = re.compile(r"(?:.+-)?(?:ld|lld|mold)(?:[-.][\w.]+)?").fullmatch
 # Tools clear these away before they write them anew.
-REPORTS = re.compile(r".*/\.coverage(?:\.[^/]+|-journal)?").fullmatch
+REPORTS = re.compile(
+    r".*/(?:\.coverage(?:\.[^/]+|-journal)?|\.nyc_output(?:/.+)?|coverage-\d+-\d+-\d+\.json)"
+).fullmatch
 
 
 def cache_of(path: str) -> Cache | None:

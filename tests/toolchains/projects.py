@@ -120,6 +120,10 @@ TOOLS = {
     "node24": node("node --test"),
     "vitest": node("npx vitest run", VITEST),
     "jest": node("npx jest", JEST, readme=STATS),
+    "nyc": node("npx nyc node app.test.js", NODE | package("", "nyc")),
+    "v8-compile-cache": node(
+        "node -r v8-compile-cache app.test.js", NODE | package("", "v8-compile-cache")
+    ),
     "tsc5": tsc("typescript5"),
     "tsc7": tsc("typescript"),
     "cargo": Tool(

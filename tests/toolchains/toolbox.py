@@ -17,7 +17,7 @@ DOCUMENTS = {"README.md": "# demo\n", "docs/guide.md": "# guide\n"}
 IGNORES, STATS, DEPENDS = "ignores", "stats", "depends"
 GITIGNORE = (
     "__pycache__/ .coverage .venv/ .tox/ *.egg-info/ build/ node_modules/ *.tsbuildinfo "
-    "target/ *.o /check"
+    "target/ *.o /check .nyc_output/"
 )
 # No test may reach a network, not even for npm's weekly look for a newer npm.
 OFFLINE = {
