@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -10,12 +11,14 @@ import typer
 
 from clickgit import __version__
 from clickgit.cli import dashboard, facts, guarded_commands
+from clickgit.cli.completion import VARIABLE, print_script
 from clickgit.cli.options import AsJson, Selection
 
 app = typer.Typer(
     name="git click",
     help="Remember which checks really ran, and reuse a pass exactly while it still applies.",
     no_args_is_help=True,
+    add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -23,12 +26,12 @@ app = typer.Typer(
 
 
 def run(words: list[str]) -> int:
-    # typer builds every command before it runs one, which would take as long as a query.
-    group = {"facts": facts.app}.get("".join(words[:1]))
+    if VARIABLE in os.environ:
+        from typer.completion import completion_init  # type: ignore[attr-defined]
+
+        completion_init()
     try:
-        if group:
-            group(args=words[1:], prog_name=f"git click {words[0]}")
-        app(args=words, prog_name="git click", complete_var="_GIT_CLICK_COMPLETE")
+        app(args=words, prog_name="git click", complete_var=VARIABLE)
     except SystemExit as exit_:
         return int(exit_.code or 0)
     return 0
@@ -374,6 +377,7 @@ def default(
     default_command(choice.value, as_json)
 
 
+app.command("completion")(print_script)
 app.add_typer(guarded_commands.app)
 app.add_typer(dashboard.app, name="dashboard")
 app.add_typer(facts.app, name="facts")
