@@ -18,6 +18,7 @@ class GitError(Refusal):
 
 
 def describe(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, OSError):
+        cause = error.strerror or str(error)  # libgit2's have words, and no number
+        return f"{error.filename}: {cause}" if error.filename else cause
     return str(error) if isinstance(error, Refusal) else f"internal error: {error!r}"

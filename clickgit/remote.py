@@ -48,7 +48,8 @@ class Remote:
             os.fsdecode(repository.try_git("remote", "get-url", *option, "--", name).stdout).strip()
             for option in ((), ("--push",))
         )
-        self._target = name if (url or push_url) == fetch_url else url or push_url
+        self._url = url or push_url or name
+        self._target = name if (url or push_url) == fetch_url else self._url
 
     def refs(self) -> dict[str, str]:
         done = self._repository.try_git("ls-remote", "--", self._target)
@@ -94,13 +95,22 @@ class Remote:
         """Push, never by force. Returns why that failed; nothing if it did not."""
         specs = [f"{oid}:{ref}" for ref, oid in tips.items()]
         atomic = ["--atomic"] * (len(specs) > 1)
-        done = self._repository.try_git(*_PUSH, *atomic, "--", self._target, *specs)
+        done = self._repository.try_git(*_PUSH, *atomic, "--", self._push_target(), *specs)
         if not done.returncode:
             return ""
         rows = os.fsdecode(done.stdout).splitlines()
         return next(
             (row.rpartition("\t")[2] for row in rows if row.startswith("!")), complaint(done)
         )
+
+    def _push_target(self) -> str:
+        """By its name, a mirror takes no refspec, and Git would copy what was pushed over any ref
+        of ours that the remote's fetch refspecs map it to."""
+        asked = ("config", "--get-all", f"remote.{self.name}.fetch")
+        specs = self._repository.try_git(*asked).stdout.split()
+        is_mirror = self._repository.config(f"remote.{self.name}.mirror", "--type=bool") == "true"
+        is_plain = not is_mirror and all(b":refs/remotes/" in spec for spec in specs)
+        return self._target if is_plain else self._url
 
     def _present(self, oids: list[str]) -> list[str]:
         """Those that are commits in this clone. A partial clone is not made to fetch the others."""

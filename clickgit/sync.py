@@ -122,15 +122,23 @@ class Sync:
         names = {*ours.names(unlike=theirs), *theirs.names(unlike=ours)}
         differing = [commit for commit in names if ours.get(commit) != theirs.get(commit)]
         public = self._remote.has(differing)
+        clock = self._agreed_time(theirs) if differing else 0
         for commit in differing:
             old, own = self._notes.lines(commit, theirs), self._notes.lines(commit)
             if commit not in public:
                 # It lacks the commit, but may have the receipt that a revocation is meant for.
                 own = {line for line in own if old and b'"kind":"revocation"' in line}
-            merged = unexpired(self._sound_lines(theirs, commit) | own)
-            if merged - old or (merged != old and len(unexpired(old)) < len(old)):
+            merged = unexpired(self._sound_lines(theirs, commit) | own, clock)
+            if merged - old or (merged != old and len(unexpired(old, clock)) < len(old)):
                 self.sent |= merged - old
                 theirs.put_lines(commit, merged)
+
+    def _agreed_time(self, theirs: Shelf) -> float:
+        """No later than its last pushes, so that one wrong clock cannot empty the remote."""
+        if not theirs.commit:
+            return time.time()
+        rows = self._judge.repository.git_text("rev-list", "--timestamp", "-20", theirs.commit)
+        return min(map(int, rows.split()[::2]))
 
     def _merge_maps(self, theirs: Shelf, send: bool) -> None:
         def copy(source: Shelf, target: Shelf, commits: Iterable[str], moved: set[bytes]) -> None:

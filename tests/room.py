@@ -218,3 +218,13 @@ def wait_for(condition, seconds=20):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.01)
+
+
+def clock(days):
+    """A launcher under which our own clock is off, and that of the files is not."""
+    code = (
+        f"import sys, time; real = time.time_ns; time.time_ns = lambda: real() + {int(days * 86_400)}*10**9;"
+        "time.time = lambda: time.time_ns() / 1e9; del sys.argv[1:3];"
+        "from clickgit.entry import main; main()"
+    )
+    return (sys.executable, "-c", code)

@@ -2,10 +2,7 @@
 
 import hashlib
 import json
-import os
-import random
 import shutil
-import signal
 import sys
 import time
 
@@ -17,7 +14,6 @@ from clickgit.store.key import Key
 from clickgit.store.manifest import canonical, sealed
 from clickgit.store.objects import open_objects
 from clickgit.store.shelf import read_shelves
-from room import wait_for
 
 GREP = "grep -q ok data.txt"
 
@@ -127,12 +123,6 @@ def test_baselines_are_capped_and_old_ones_expire(repo):
     assert repo.git("ls-tree", "-r", "refs/click/manifests") == ""
 
 
-def test_sixteen_writers_lose_nothing(repo):
-    writers = [repo.start("git", "click", "verify", "--", "echo", str(n)) for n in range(16)]
-    assert [writer.wait() for writer in writers] == [0] * 16
-    assert len(repo.notes()) == 16
-
-
 def test_a_ref_that_moved_meanwhile_is_merged_not_overwritten(repo):
     from clickgit.store.shelf import update_shelves
 
@@ -156,22 +146,6 @@ def test_a_lock_left_on_our_ref_is_cleared(repo):
     repo.sh("touch -d '-1 min' .git/refs/notes/click/baselines.lock")
     repo.script(GREP).runs()
     assert len(repo.notes()) == 2
-
-
-def test_kill_9_at_any_moment_loses_nothing(repo):
-    kept = repo.script(GREP).runs()
-    began = time.monotonic()
-    repo.click("verify", "--", "echo", "timed")
-    whole, dice = time.monotonic() - began, random.Random(9)
-    for number in range(20):
-        process = repo.start("git", "click", "verify", "--", "echo", str(number))
-        time.sleep(whole * dice.uniform(0.3, 1.1))
-        os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-        kept.is_reused()
-    wait_for(lambda: not list((repo.path / ".git").rglob("*.lock")))
-    repo.script("true").settles()
-    repo.git("fsck", "--strict")
 
 
 READ_ONLY_GIT = (

@@ -5,10 +5,11 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from math import inf
 from typing import Any
 
 from clickgit.repository import Repository
-from clickgit.store.manifest import canonical, parse_line
+from clickgit.store.manifest import canonical, parse_line, recency
 from clickgit.store.objects import Unreadable, open_objects
 from clickgit.store.shelf import Shelf, read_shelves, update_shelves
 from clickgit.store.state import State
@@ -34,15 +35,16 @@ def _keys(entry: Entry) -> list[object]:
     return [entry.get("tree"), entry.get("core"), baseline_of(entry), *ends]
 
 
-def unexpired(lines: Iterable[bytes]) -> set[bytes]:
+def unexpired(lines: Iterable[bytes], expiry_clock: float = inf) -> set[bytes]:
     """The rule that every peer applies to a note, so that merging cannot grow it for ever."""
     entries = [(line, entry) for line in sorted(lines) if (entry := parse_line(line))]
     revoked = {baseline_of(entry) for _, entry in entries if entry.get("kind") == "revocation"}
     now, kept = time.time(), set()
     alike: Counter[str] = Counter()
-    for line, entry in sorted(entries, key=lambda pair: -pair[1]["time"]):
+    for line, entry in sorted(entries, key=lambda pair: -recency(pair[1], now)):
         is_receipt = entry.get("kind") == "receipt"
-        if now - entry["time"] > LIFETIME * (1 if is_receipt else 2) or len(line) > LARGEST_LINE:
+        age = min(now, expiry_clock) - entry["time"]
+        if age > LIFETIME * (1 if is_receipt else 2) or len(line) > LARGEST_LINE:
             continue
         if is_receipt:
             sort = str([entry.get(name) for name in ("v", "check", "definition", "platform")])

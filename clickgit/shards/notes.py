@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from clickgit.store.manifest import canonical, parse_line
+from clickgit.store.manifest import canonical, parse_line, recency
 from clickgit.store.objects import Unreadable, open_objects
 from clickgit.store.shelf import Shelf, read_shelves, update_shelves
 
@@ -28,8 +28,11 @@ def lines_on(shelf: Shelf, commit: str) -> set[bytes]:
 
 def unexpired(lines: Iterable[bytes]) -> set[bytes]:
     """The newest for each plan, which is the rule that every peer applies."""
-    entries = sorted((it["time"], line, it) for line in set(lines) if (it := parse_line(line)))
-    fresh = (each for each in entries if time.time() - each[0] < LIFETIME)
+    now = time.time()
+    entries = sorted(
+        (recency(it, now), line, it) for line in set(lines) if (it := parse_line(line))
+    )
+    fresh = (each for each in entries if now - each[2]["time"] < LIFETIME)
     return set({str([it["v"], it.get("plan")]): line for _, line, it in fresh}.values())
 
 

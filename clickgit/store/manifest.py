@@ -9,6 +9,7 @@ from typing import Any
 from clickgit.store.key import Key
 
 LARGEST_PART = 256 << 20
+_USUAL_SKEW = 600
 
 
 def canonical(value: object) -> bytes:
@@ -24,6 +25,11 @@ def parse_line(line: bytes) -> dict[str, Any] | None:
     if not isinstance(entry, dict) or type(entry.get("v")) is not int:
         return None
     return entry if type(entry.get("time")) in (int, float) and 0 < entry["time"] < 1e11 else None
+
+
+def recency(entry: dict[str, Any], now: float) -> float:
+    """For keeping the newest. What a wrong clock dated ahead must not crowd out the rest."""
+    return float(entry["time"]) if entry["time"] < now + _USUAL_SKEW else 0
 
 
 def sealed(key: Key, entry: dict[str, Any]) -> dict[str, Any]:

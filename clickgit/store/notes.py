@@ -17,7 +17,7 @@ from clickgit.store.evidence import (
     VERSION,
 )
 from clickgit.store.key import Key
-from clickgit.store.manifest import LARGEST_PART, canonical, is_sealed, parse_line
+from clickgit.store.manifest import LARGEST_PART, canonical, is_sealed, parse_line, recency
 from clickgit.store.objects import FILE, FOLDER, Item, Unreadable, open_objects
 from clickgit.store.shelf import Shelf, read_shelves, update_shelves
 
@@ -108,7 +108,7 @@ class BaselineNotes:
         revocations = [e for _, e in lines.values() if e.get("kind") == REVOCATION]
         revoked = {entry["revokes"] for entry in revocations if self.is_own(entry)}
         counts: Counter[str] = Counter()
-        for line, (commit, entry) in sorted(lines.items(), key=lambda it: -it[1][1]["time"]):
+        for line, (commit, entry) in sorted(lines.items(), key=lambda it: -recency(it[1][1], now)):
             is_pass, check = entry.get("kind") == PASS, str(entry.get("check"))
             if now - entry["time"] > (PASS_LIFETIME if is_pass else REVOCATION_LIFETIME):
                 continue

@@ -188,6 +188,8 @@ class Lock:
         return False
 
     def _set(self, locked: bool) -> bool:
+        if self._descriptor < 0:
+            return True
         try:
             if sys.platform == "win32":
                 import msvcrt
