@@ -68,7 +68,8 @@ def diagnose() -> Iterator[Finding]:
         yield Finding(
             "ok", "store", f"{count(len(workspace.evidence.all_entries()), 'record')} in Git"
         )
-    for problem in filter(None, (*policy["problems"].values(), policy["draft_problem"])):
+    problems = (*policy["problems"].values(), policy["draft_problem"], policy["plans_problem"])
+    for problem in filter(None, problems):
         yield Finding("problem", "policy", problem)
     for path in policy["uncommitted"]:
         yield Finding(

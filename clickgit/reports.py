@@ -33,8 +33,10 @@ def _checks(
         report = explain.as_json(check, assessment.verdict, workspace.repository)
         state = "current" if report["reusable"] else "stale"
         if last and not report["reusable"]:
-            state = "failed" if last["status"] else state
-            if report["reason"] == "never-passed" and last["remark"]:
+            state = "failed" if known.still_fails(check.id) else state
+            if report["reason"] == "never-passed" and last["status"]:
+                report["explanation"] += f"; for its output: git click log {last['id'][:8]}"
+            elif report["reason"] == "never-passed" and last["remark"]:
                 report["explanation"] = f"its last run was {last['remark']}"
         elif report["reason"] == "never-passed":
             state = "never run"

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 NO_HOOKS = ("-c", f"core.hooksPath={os.devnull}")
 # For moving our own refs: a reflog would keep expired evidence alive.
 QUIETLY = ("-c", "core.logAllRefUpdates=false", *NO_HOOKS)
+LOG = ("log", "--no-show-signature", "--no-color")  # whatever the user's settings add
 STATUS = (
     *(
         "-c",

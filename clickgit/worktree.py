@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from functools import cache
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 from clickgit.errors import GitError
@@ -48,7 +49,9 @@ def tree_state(repository: Repository) -> TreeState:
             committed.setdefault(row[2:].rstrip("/"), MISSING)
     # `git status` passes over entries marked skip-worktree (S) or assume-unchanged (lower case).
     if re.search(rb"\0[a-zS]", b"\0" + flags):
-        rows = os.fsdecode(repository.git(*_LISTING, "--stage"))
+        # Git before 2.36 cannot stage and recurse at once.
+        is_flat = not os.path.exists(repository.absolute(".gitmodules"))
+        rows = os.fsdecode(repository.git(*_LISTING[: -1 if is_flat else None], "--stage"))
         for mode, oid, path in re.findall(r"\0[a-zS] (\d+) (\w+) \d\t([^\0]*)", "\0" + rows):
             committed.setdefault(path, _entry(mode, oid))
     dirty = {}
@@ -72,12 +75,15 @@ def without_staging(state: str) -> str:
 def _present(repository: Repository, paths: list[str], modes: dict[str, str]) -> dict[str, str]:
     """What each path would be if it were committed now. Nothing is written to Git."""
     states, files = {}, {}
+    heeds_modes = cache(lambda: repository.config("core.fileMode", "--type=bool") != "false")
     for path in paths:
         full = repository.absolute(path)
         mode = signature(full)[MODE]
         if S_ISREG(mode):
             known = modes.get(path, "")
-            files[path] = known if known[:3] == "100" else "100755" if mode & 0o100 else "100644"
+            if known[:3] != "100":
+                known = "100755" if mode & 0o100 and heeds_modes() else "100644"
+            files[path] = known
         elif S_ISLNK(mode):
             target = os.fsencode(os.readlink(full))
             states[path] = "120000 " + repository.git_text("hash-object", "--stdin", feed=target)

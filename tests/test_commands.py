@@ -25,10 +25,11 @@ def test_status_shows_each_state_and_runs_nothing(repo):
     repo.commit(repo.define(good="true", stale="cat data.txt", bad="false", new="true"))
     repo.click("verify", "good", "stale", "bad", exits=1)
     repo.write({"data.txt": "no"})
+    run = repo.json("log", "bad")["runs"][0]["id"]
     assert repo.click("status").stdout.splitlines() == [
         "good   current    nothing that it depends on has changed",
         "stale  stale      data.txt changed",
-        "bad    failed     no pass is recorded yet",
+        f"bad    failed     no pass is recorded yet; for its output: git click log {run[:8]}",
         "new    never run  no pass is recorded yet",
     ]
     assert [check["name"] for check in repo.json("why", "stale")["checks"]] == ["stale"]
@@ -146,3 +147,41 @@ def test_gc_runs_by_itself_when_output_piles_up(repo):
     repo.sh("truncate -s 150M .git/click/output/*")
     repo.click("verify", "--", "true")
     assert sum(path.stat().st_size for path in repo.path.glob(".git/click/output/*")) < 200 << 20
+
+
+def test_a_failure_is_no_longer_the_state_once_an_earlier_pass_has_applied(repo):
+    check = repo.script("grep -q ok data.txt").runs()
+    states = []
+    for text in ("no\n", "ok\n"):
+        repo.write({"data.txt": text})
+        check.verify(exits=None)
+        repo.write({"data.txt": "untried\n"})
+        states.append(repo.json("status")["checks"][0]["state"])
+    assert states == ["failed", "stale"]
+
+
+def test_why_leads_to_the_output_of_a_check_that_has_never_passed(repo):
+    repo.script("echo broken; false").fails()
+    hint = repo.click("why").stdout.partition("for its output: ")[2]
+    assert repo.sh(hint).stdout == "broken\n"
+
+
+def test_doctor_names_a_broken_shard_map(repo):
+    repo.commit({".click/evidence-shards.json": "{"})
+    assert "evidence-shards.json" in repo.click("doctor", exits=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("git click ver", "verify"),
+        ("git-click facts qu", "query"),
+        ("git -C . click verify --fr", "--fresh"),
+    ],
+)
+def test_bash_completes_commands_and_options_and_leaves_gits_own_alone(repo, line, offered):
+    script = (
+        f"source <(git click completion bash); COMP_WORDS=({line}); COMP_CWORD={line.count(' ')};"
+        '_git_click; echo "${COMPREPLY[*]}"; complete -p git || true'
+    )
+    assert repo.run("bash", "-ec", script).stdout == offered + "\n"

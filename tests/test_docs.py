@@ -4,7 +4,8 @@ import re
 import runpy
 from pathlib import Path
 
-from clickgit_policy.compiled import CONFIG, DEPENDENCIES, REUSE
+from clickgit.guarded.contract import staged
+from clickgit_policy.compiled import CONFIG, DEPENDENCIES, REUSE, SHARDS
 from clickgit_policy.load import compile_policy
 
 ROOT = Path(__file__).parents[1]
@@ -17,13 +18,14 @@ def test_generated_files_are_current():
 
 
 def test_the_example_files_are_valid():
-    text = "".join((ROOT / "docs" / page).read_text() for page in ("policy.md", "receipts.md"))
-    reuse, dependencies = re.findall(r"```json\n(.*?)```", text, re.S)
+    pages = ("policy", "receipts", "guarded", "shards", "facts")
+    text = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in pages)
+    reuse, dependencies, contract, shards = re.findall(r"```json\n(.*?)```", text, re.S)
+    assert staged(contract)["id"]
     config = "".join(re.findall(r"```toml\n(.*?)```", text, re.S))
-    policy = compile_policy(
-        {CONFIG: config.encode(), REUSE: reuse.encode(), DEPENDENCIES: dependencies.encode()}
-    )
-    assert policy["problems"] == {}
+    files = {CONFIG: config, REUSE: reuse, DEPENDENCIES: dependencies, SHARDS: shards}
+    policy = compile_policy({name: text.encode() for name, text in files.items()})
+    assert (policy["problems"], policy["plans_problem"]) == ({}, "")
     assert (list(policy["checks"]), len(policy["receipts"]["signers"])) == (["unit", "database"], 1)
 
 
@@ -34,7 +36,9 @@ def test_links_lead_somewhere():
             assert target.exists(), (page, path)
             if anchor:
                 headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
-                assert anchor in [h.lower().replace(" ", "-") for h in headings], (page, anchor)
+                assert anchor in [
+                    re.sub("[,`]", "", h).lower().replace(" ", "-") for h in headings
+                ], (page, anchor)
 
 
 def test_the_readmes_session(repo):
@@ -43,3 +47,14 @@ def test_the_readmes_session(repo):
     for command, said in re.findall(r"(?m)^\$ (.*)\n(.*)", session):
         pattern = re.sub(r"\d\\\.\d", "[0-9.]+", re.escape(said))
         assert re.fullmatch(pattern, repo.sh(command).stderr.strip())
+
+
+def test_the_readmes_other_commands(repo):
+    lines = re.search(r"```sh\n(git click .*?)```", (ROOT / "README.md").read_text(), re.S)[1]
+    repo.commit({"conftest.py": "", "pytest.ini": "[pytest]\n"})
+    for line in lines.splitlines():
+        repo.sh(line)
+        repo.commit()
+    assert "pytest" in repo.read(".click/config.toml")
+    assert "hook pre-push" in repo.read(".git/hooks/pre-push")
+    assert "hook claude" in repo.read("../home/.claude/settings.json")

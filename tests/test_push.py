@@ -306,3 +306,20 @@ def test_run_leaves_out_selection_variables(repo, remote):
     repo.commit(repo.define(unit='test -z "$PYTEST_ADDOPTS"'))
     repo.run("git", "push", env={"PYTEST_ADDOPTS": "-k one"})
     remote.click("check", "main")
+
+
+def test_a_compiled_hook_of_any_system_is_set_aside_whole(repo):
+    program = b"\xcf\xfa\xed\xfe\x07\0\0\x01"
+    repo.write({".git/hooks/pre-push": program}).sh("chmod +x .git/hooks/pre-push")
+    repo.click("install", "pre-push")
+    assert (repo.path / ".git/hooks/pre-push.before-git-click").read_bytes() == program
+
+
+@pytest.mark.parametrize("setting", ["fetch +refs/notes/*:refs/notes/*", "mirror true"])
+def test_the_remotes_settings_cost_no_receipt_of_an_unpushed_commit(repo, remote, setting):
+    repo.click("check", "--run")
+    repo.commit({"data.txt": "ok, and not pushed\n"})
+    repo.click("check", "--run")
+    repo.git("config", "--add", *f"remote.origin.{setting}".split())
+    repo.click("sync")
+    assert (len(repo.notes("receipts")), len(remote.notes("receipts"))) == (2, 1)

@@ -434,3 +434,32 @@ def test_a_failure_on_other_inputs_is_mentioned(repo):
     repo.commit(repo.define(unit='test -z "$BAD"'))
     repo.named("unit").runs().fails(env={"BAD": "1"})
     assert "failed" in covered(repo)["why"]
+    repo.named("unit").is_reused()
+    assert "failed" not in covered(repo)["why"]
+
+
+def test_a_statement_must_say_passed_and_may_carry_other_parties_signatures(repo):
+    repo.commit(repo.define(unit=GREP))
+    repo.click("check", "--run")
+    document = json.loads(repo.click("receipt", "export", "--format", "in-toto").stdout)
+    document["signatures"] = [{"sig": base64.b64encode(b"\x30\x82\xff").decode()}]
+    repo.click("receipt", "verify", "-", feed=json.dumps(document))
+    failed = base64.b64decode(document["payload"]).replace(b"PASSED", b"FAILED")
+    document["payload"] = base64.b64encode(failed).decode()
+    repo.click("receipt", "verify", "-", feed=json.dumps(document), exits=1)
+
+
+def test_a_new_script_is_covered_where_git_ignores_modes(repo):
+    repo.commit(repo.define(unit="sh new.sh"))
+    repo.sh("git config core.fileMode false; echo true > new.sh; chmod +x new.sh")
+    repo.named("unit").runs()
+    repo.commit()
+    repo.click("check")
+
+
+def test_ci_says_why_it_passes_a_receipt_over(repo):
+    repo.commit(repo.define(unit=GREP))
+    repo.click("check", "--run")
+    clone = repo.clone(repo.path, "clone")
+    clone.click("sync", "--fetch-only")
+    assert "only a signature" in clone.click("check", "--ci", "--run", "--base", "HEAD").stderr

@@ -154,6 +154,8 @@ def pre_push_command(arguments: list[str], run: bool) -> int:
     for line in _lines(results):
         say(line)
     if not is_covered(results):
+        if not run:
+            say("`git click install pre-push --run` has the hook run what is missing")
         say(f"the push is refused. {_WAY_OUT}")
         return 1
     # If the push carries the receipts itself, moving that ref now would make it fail.

@@ -61,8 +61,10 @@ def stop(as_json: AsJson = False) -> None:
     """End the dashboard."""
     from clickgit.dashboard import lifecycle
 
-    lifecycle.stop(_repository())
-    _show(None, as_json)
+    if lifecycle.stop(_repository()) and not as_json:
+        print("Stopped the dashboard.")
+    else:
+        _show(None, as_json)
 
 
 @app.command()

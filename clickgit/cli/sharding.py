@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any
 
+from clickgit.agent.vocabulary import unwrapped
 from clickgit.check import Check
 from clickgit.console import command_line, count, duration, emit_json, printable, say, some
 from clickgit.errors import Refusal
@@ -36,7 +37,11 @@ def _splittable(check: Check) -> bool:
 
 def _chosen(workspace: Workspace, words: list[str]) -> list[Check]:
     if words and not (len(words) == 1 and words[0] in workspace.policy["checks"]):
-        return [workspace.check(words, current_folder())]
+        check = workspace.check(words, current_folder())
+        for named in workspace.named_checks([]) if workspace.policy["checks"] else []:
+            if not check.name and unwrapped(named.argv) == unwrapped(words):
+                say(f"the check {named.name} is spelled otherwise; to split that, give its name")
+        return [check]
     checks = workspace.named_checks(words) if workspace.policy["checks"] else []
     if not (found := checks if words else list(filter(_splittable, checks))):
         raise Refusal(

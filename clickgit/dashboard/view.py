@@ -14,7 +14,7 @@ from clickgit.guarded import claims
 from clickgit.known import KnownChecks
 from clickgit.receipts.coverage import Judge
 from clickgit.reports import status_report
-from clickgit.repository import Repository
+from clickgit.repository import LOG, Repository
 from clickgit.store import activity
 from clickgit.workspace import Workspace
 
@@ -129,9 +129,7 @@ def coverage_view(repository: Repository) -> list[Json]:
     if not repository.resolve("HEAD^{commit}"):
         return []
     judge, found = Judge(repository, read_only=True), []
-    log = repository.git_text(
-        "log", "--first-parent", f"-{_RECENT_COMMITS}", "-z", "--format=%H %s"
-    )
+    log = repository.git_text(*LOG, "--first-parent", f"-{_RECENT_COMMITS}", "-z", "--format=%H %s")
     for oid, _, subject in (row.partition(" ") for row in log.split("\0") if row):
         try:
             findings = [it for commit in judge.commits([oid]) for it in judge.findings(commit)]

@@ -27,7 +27,7 @@ _GIT_ENV = {
 # Each of these settings could name a program for a read to run.
 _GIT_SETTINGS = (
     *("core.fsmonitor=false", f"core.hooksPath={os.devnull}", "diff.submodule=short"),
-    *("log.showSignature=false", "status.submoduleSummary=false", "diff.autoRefreshIndex=false"),
+    *("log.showSignature=false", "status.submoduleSummary=false"),
     *(f"gpg.{kind}program=false" for kind in ("", "openpgp.", "ssh.", "x509.")),
 )
 _SHOWS_DIFFS = ("--no-ext-diff", "--no-textconv")

@@ -32,8 +32,7 @@ def catch_up(judge: Judge, commit: Commit, findings: list[Finding], as_json: boo
             runner = _Runner(judge, commit, stack, as_json)
             checks = commit.policy["checks"]
             return [
-                it if it.covered or it.name not in checks else runner.mend(it.name)
-                for it in findings
+                it if it.covered or it.name not in checks else runner.mend(it) for it in findings
             ]
     except _Interrupted as interrupted:
         exit_as(interrupted.args[0] or 130)  # only now, with the copy cleared away
@@ -44,8 +43,10 @@ class _Runner:
         self._judge, self._commit, self._stack, self._as_json = judge, commit, stack, as_json
         self._copy: Workspace | None = None
 
-    def mend(self, name: str) -> Finding:
-        own = self._judge.workspace
+    def mend(self, lacking: Finding) -> Finding:
+        own, name = self._judge.workspace, lacking.name
+        if self._judge.ci:  # or its log would not say why a receipt was passed over
+            say(f"{name} is not covered: {lacking.why}")
         state = tree_state(own.repository) if own and own.commit else None
         if not (own and state and state["tree"] == self._commit.tree):
             return self._run_in_copy(name)

@@ -143,9 +143,8 @@ class Judge:
     @cached_property
     def _failures(self) -> set[tuple[str, str]]:
         """These ran on other inputs, or they would have revoked the pass; still worth a word."""
-        runs = (event for event in journal.read(self.state) if event["event"] == "run")
-        latest = {(run["commit"], run["name"]): run["status"] for run in runs}
-        return {place for place, status in latest.items() if status}
+        latest = {event["check"]: event for event in journal.read(self.state)}
+        return {(it["commit"], it["name"]) for it in latest.values() if it.get("status")}
 
     def _stored(self, commit: Commit, name: str) -> Iterator[Receipt]:
         yield from self._receipts_on([commit.id, *self.notes.commits_with(commit.tree)], name)

@@ -145,7 +145,11 @@ def _verify_envelope(envelope: dict[str, Any], signers: Signers) -> list[Stateme
     subject = f"the statement about {digests['gitCommit'][:12]}"
     if predicate["passedTests"] != list(dict.fromkeys(receipt.check for receipt in receipts)):
         return [Statement(subject, False, "it names other checks than its receipts do")]
-    texts: list[str | None] = [_decoded(each["sig"]).decode() for each in envelope["signatures"]]
+    if predicate["result"] != "PASSED" or predicate.get("failedTests"):
+        return [Statement(subject, False, "it does not say that the checks passed")]
+    # DSSE has a verifier pass over other parties' signatures. Ours are armoured text.
+    given = (_decoded(each["sig"]) for each in envelope["signatures"])
+    texts: list[str | None] = [it.decode() for it in given if it.startswith(b"-----BEGIN ")]
     assurances = [assess(text, _IN_TOTO, payload, signers) for text in texts or [None]]
     own = [Statement(subject, not each.forged, each.text) for each in assurances]
     return own + _verify_receipts(receipts, digests["gitTree"], signers)

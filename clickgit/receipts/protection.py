@@ -22,6 +22,7 @@ from clickgit.receipts.commit import Commit
 from clickgit.receipts.finding import Finding
 from clickgit.receipts.model import PAYLOAD_TYPE, Approval, parse_record
 from clickgit.receipts.signing import assess
+from clickgit.repository import LOG
 from clickgit.store.state import load
 from clickgit.worktree import MISSING, tree_diff
 from clickgit_policy.compiled import CONFIG
@@ -59,7 +60,7 @@ class Protection:
         self._needs_explicit = any(each["require_explicit_approval"] for each in settings)
         self._refusal = ""
         if self._patterns and not any(each["paths"] for each in settings[:-1]) and not judge.base:
-            asked = ("log", "--format=%H", "--pickaxe-regex", "-Sguarded", commit.id, "--", CONFIG)
+            asked = (*LOG, "--format=%H", "--pickaxe-regex", "-Sguarded", commit.id, "--", CONFIG)
             self._before = self._git(*asked)[-1:] or self._before
 
     def _git(self, *arguments: str) -> list[str]:
@@ -110,7 +111,7 @@ class Protection:
 
     def _is_merge(self, path: str, end: str, origins: list[str]) -> bool:
         """Whether a contract took an approved change to an older state on to something new."""
-        asked = ("log", f"-{_HISTORY}", "--raw", "--no-abbrev", "--no-renames", "--format=")
+        asked = (*LOG, f"-{_HISTORY}", "--raw", "--no-abbrev", "--no-renames", "--format=")
         rows = self._repository.git_text(*asked, *self._before, "--", f":(literal){path}")
         fields = (row[1:].split() for row in rows.splitlines() if row)
         history = {f"{mode} {oid}" if int(mode) else MISSING for mode, _, oid, *_ in fields}

@@ -98,7 +98,7 @@ def assess(
     verify = _verify_ssh if signature.startswith(_SSH_SIGNATURE) else _verify_gpg
     with TemporaryDirectory() as folder:
         file = Path(folder, "signature")
-        file.write_text(signature, "utf-8", "replace")
+        file.write_bytes(signature.encode(errors="replace"))
         signer, stranger = verify(file, _framed(payload_type, payload), signers)
     if signer:
         return Assurance(f"signed by {signer}", signer)

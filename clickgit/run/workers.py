@@ -61,7 +61,8 @@ def run_workers(
         signals.append(number)
         waiting.clear()
         for worker in running:
-            worker.process.send_signal(number)
+            if sys.platform != "win32" or number != signal.SIGINT:  # the console has told them
+                worker.process.send_signal(number)
 
     heeded = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
     handlers = {number: signal.signal(number, interrupt) for number in heeded}

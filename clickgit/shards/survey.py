@@ -40,7 +40,7 @@ def runner_of(check: Check) -> str:
     argv = javascript.direct_command(check.argv, check.folder) or check.argv
     name = "".join(unwrapped(argv)[:1]).replace("py.test", "pytest")
     if name not in ("pytest", "unittest", *javascript.RUNNERS):
-        hint = "For any other command, write its shards by hand: see docs/shards.md."
+        hint = "For any other command, list its shards by hand in .click/evidence-shards.json."
         raise Refusal("Only pytest, unittest, vitest and jest are split automatically.", hint)
     return name
 

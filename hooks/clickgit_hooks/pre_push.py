@@ -86,6 +86,10 @@ def _write(hook: Path, text: bytes, mode: int) -> None:
     draft.replace(hook)
 
 
+def _is_bare_script(text: bytes) -> bool:
+    return not text.startswith(b"#!") and b"\0" not in text  # every compiled program has a NUL
+
+
 def install(hooks: Path, run: bool, program: str | None) -> Path:
     hook, block = _hook_file(hooks), _block(run, program)
     hook.parent.mkdir(parents=True, exist_ok=True)
@@ -97,7 +101,7 @@ def install(hooks: Path, run: bool, program: str | None) -> Path:
     shebang = _SHELL.match(text)
     if active and _BLOCK.search(text):
         _write(hook, _BLOCK.sub(lambda _: block, text), hook.stat().st_mode)
-    elif active and not hook.is_symlink() and (shebang or not text.startswith((b"#!", b"\x7fELF"))):
+    elif active and not hook.is_symlink() and (shebang or _is_bare_script(text)):
         at = shebang.end() if shebang else 0
         _write(hook, text[:at] + block + text[at:], hook.stat().st_mode)
     else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import signal
 import subprocess
+import sys
 from collections.abc import Callable
 
 from clickgit_observers.launch import Launch, Report
@@ -32,6 +33,9 @@ class Running:
     def signal(self, number: int) -> None:
         # The console gives Ctrl-C to the command as well.
         if self._process and number != signal.SIGINT:
+            if sys.platform == "win32":  # or its children would keep the output open
+                tree = ["taskkill", "/T", "/F", "/PID", str(self._process.pid)]
+                subprocess.run(tree, capture_output=True)
             self._process.terminate()
 
     def wait(self) -> Report:

@@ -204,3 +204,9 @@ def test_nor_does_any_longer_one(repo, seed):
     machine = Path(__file__).with_name("machine.py")
     done = repo.run(sys.executable, str(machine), str(seed), "700", stderr=subprocess.STDOUT)
     assert json.loads(done.stdout)["completions"] > 0
+
+
+def test_inspect_takes_a_touched_file_as_unchanged_and_no_short_form_of_textconv(repo):
+    repo.sh("touch -d tomorrow data.txt")
+    assert repo.click("inspect", "--", "git", "diff", "--name-only").stdout == ""
+    repo.click("inspect", "--", "git", "cat-file", "--text", "HEAD:data.txt", exits=2)

@@ -478,3 +478,13 @@ def test_a_shard_map_needs_its_own_approval(agent):
     agent.verify()
     agent.begin(paths=[".click/evidence-shards.json"])
     assert not agent.denies("git click sharding init -- pytest")
+
+
+def test_our_own_tools_need_no_contract_under_cursors_names(repo):
+    agent = Contractor(repo, "cursor")
+    agent.prompt("@Click tidy the answer")
+    denied = [
+        denial_in(agent.send("before", f"MCP:{tool}", {}))
+        for tool in ("why", "add_ui_fact", "save")
+    ]
+    assert list(map(bool, denied)) == [False, False, True]

@@ -107,3 +107,15 @@ def test_commits_and_a_merging_rebase_under_a_contract_are_covered(project):
     project.click("check", "main..HEAD")
     agent.gate("mutate -- git rebase -q origin/main")
     project.click("check")
+
+
+def test_gits_display_settings_change_no_verdict(project):
+    project.sh(
+        "ssh-keygen -q -N '' -t ed25519 -f ../key; git config gpg.format ssh; git config user.signingKey ../key;"
+        "git config log.showSignature true; git config color.ui always; git commit -qS --amend --no-edit"
+    )
+    under_contract(project, "first")
+    project.commit()
+    project.click("check")
+    project.commit({"pay/refund.py": "by hand"})
+    project.click("check", exits=1)

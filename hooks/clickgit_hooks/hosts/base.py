@@ -104,7 +104,8 @@ class Host:
 
 
 def _kind_of_foreign(tool: str) -> str:
-    if tool.replace("__", "_").endswith(_OUR_TOOLS):
+    # Cursor leaves out the server's name.
+    if tool.replace("__", "_").replace("MCP:", "_click_").endswith(_OUR_TOOLS):
         return events.HARMLESS
     server, _, own = tool.lower().rpartition("__")
     is_browser = "browser" in own or any(word in server + own for word in _BROWSERS)

@@ -14,7 +14,11 @@ if TYPE_CHECKING:
     from clickgit_hooks.hosts.base import Json
     from clickgit_hooks.rules import Rule
 
-_MANAGED = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
+_MANAGED = (
+    "/etc/claude-code",
+    "/Library/Application Support/ClaudeCode",
+    "C:/Program Files/ClaudeCode",
+)
 
 
 class Claude(Host):
@@ -59,7 +63,9 @@ class Claude(Host):
         grants = ("--allowedTools", "--allowed-tools") * allowing
         rules.refuse_launch_options(*grants, "--disallowed", "--settings")
         paths = [f"{self.home()}/settings.json"]
-        paths += (f"{place}/managed-settings.json" for place in _MANAGED)
+        for place in _MANAGED:
+            paths.append(f"{place}/managed-settings.json")
+            paths += rules.paths_in(f"{place}/managed-settings.d", ".json")
         for folder in (*folders, os.environ.get("CLAUDE_PROJECT_DIR", folders[0])):
             paths += (f"{folder}/.claude/settings{kind}.json" for kind in ("", ".local"))
         for table in rules.tables(*paths):
