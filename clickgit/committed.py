@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from clickgit_policy.compiled import Policy
 
 # Compiled policy from another build may lack keys.
-_LAYOUT = f"{__version__}.{len(no_policy())}"
+_LAYOUT = f"{__version__}.{len(no_policy())}.{len(no_policy()['unnamed'])}"
 
 
 def head_policy(repository: Repository, state: State) -> tuple[str, Policy]:

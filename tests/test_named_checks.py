@@ -169,3 +169,9 @@ def test_init_neither_overwrites_nor_commits_and_its_proposal_works(repo):
 
 def test_init_says_what_to_write_when_it_recognises_nothing(room):
     assert "[checks.test]" in room.repo().click("init", exits=1).stderr
+
+
+def test_a_check_that_traces_can_ask_not_to_be_observed(repo):
+    repo.commit(repo.define(unit=("strace -o /dev/null true", "observe = false")))
+    repo.named("unit").runs().runs()
+    assert repo.room.count() == 2

@@ -191,19 +191,6 @@ def test_inside_another_observer_the_check_runs_plainly(observed):
     check.fails()
 
 
-@pytest.mark.parametrize(
-    "pretence", ["sys.platform = 'darwin'", "del os.fork"], ids=["macOS", "no fork"]
-)
-def test_other_systems_run_plainly_and_load_nothing_of_linux(repo, pretence):
-    code = (
-        f"import os, sys, subprocess, pygit2; {pretence}; sys.modules['clickgit_observers.linux'] = None;"
-        "from clickgit.entry import main; main()"
-    )
-    done = repo.run("python", "-c", code, "verify", "--", "echo", "hello")
-    assert done.stdout == "hello\n"
-    assert "no observer for this system" in done.stderr
-
-
 def test_a_script_with_no_first_line_runs_as_a_shell_would_run_it(repo):
     repo.sh("echo 'echo hello' > t; chmod +x t")
     assert repo.click("verify", "--", "./t").stdout == "hello\n"

@@ -76,8 +76,10 @@ class Attempt:
         return self._workspace.state.recall(f"shunned/{self._check.id}") or {}
 
     def observers(self) -> tuple[str, ...]:
-        shunned = self._shunned()
-        return tuple(it for it in OBSERVERS if it not in shunned) * (self._workspace.mode != "off")
+        shunned, wanted = self._shunned(), self._workspace.mode != "off"
+        return tuple(it for it in OBSERVERS if it not in shunned) * (
+            wanted and self._check.rules["observe"]
+        )
 
     def _store(self, reason: str) -> None:
         if self.ran:

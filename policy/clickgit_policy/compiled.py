@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         ignore_services: list[str]
         timeout: float | None
         reuse: bool
+        observe: bool
         parallel: bool
         required: bool
         digest: str
@@ -108,6 +109,7 @@ def no_policy() -> Policy:
         "ignore_services": [],
         "timeout": None,
         "reuse": True,
+        "observe": True,
         "parallel": True,
         "required": False,
         "digest": "",

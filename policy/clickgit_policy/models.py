@@ -231,6 +231,8 @@ class NamedCheck(Variables):
     """Seconds after which it is stopped, and fails."""
     reuse: bool = True
     """False runs it every time."""
+    observe: bool = True
+    """False never observes it, so that only a safe-change entry allows reuse."""
     parallel: bool = True
     """False runs it with no other check beside it."""
     required: bool = True

@@ -120,9 +120,9 @@ TOOLS = {
     "node24": node("node --test"),
     "vitest": node("npx vitest run", VITEST),
     "jest": node("npx jest", JEST, readme=STATS),
-    "nyc": node("npx nyc node app.test.js", NODE | package("", "nyc")),
-    "v8-compile-cache": node(
-        "node -r v8-compile-cache app.test.js", NODE | package("", "v8-compile-cache")
+    "nyc": Tool("npx nyc node app.test.js", NODE | package("", "nyc"), "app.js"),
+    "v8-compile-cache": Tool(
+        "node -r v8-compile-cache app.test.js", NODE | package("", "v8-compile-cache"), "app.js"
     ),
     "tsc5": tsc("typescript5"),
     "tsc7": tsc("typescript"),
