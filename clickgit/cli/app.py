@@ -10,9 +10,9 @@ from typing import Annotated
 import typer
 
 from clickgit import __version__
-from clickgit.cli import dashboard, facts, guarded_commands
+from clickgit.cli import dashboard, facts, guarded_commands, receipt_commands, shard_commands
 from clickgit.cli.completion import VARIABLE, print_script
-from clickgit.cli.options import AsJson, Selection
+from clickgit.cli.options import AsJson, RunMissing, Selection
 
 app = typer.Typer(
     name="git click",
@@ -169,127 +169,6 @@ def gc(as_json: AsJson = False) -> None:
     gc_command(as_json)
 
 
-Base = Annotated[
-    str | None,
-    typer.Option("--base", metavar="REV", help="Take signers, checks and policy from this commit."),
-]
-RunMissing = Annotated[bool, typer.Option("--run", help="First run the checks that are missing.")]
-
-
-@app.command()
-def check(
-    revisions: Annotated[
-        list[str] | None, typer.Argument(metavar="REV", help="Commits or ranges; else HEAD.")
-    ] = None,
-    base: Base = None,
-    run: RunMissing = False,
-    ci: Annotated[
-        bool | None,
-        typer.Option("--ci/--no-ci", help="Trust only what the base allows. On if CI is set."),
-    ] = None,
-    summary: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Append a Markdown report to this file.")
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Say whether the required checks passed on the content of these commits.
-
-    Exits 0 if they did, 1 if not, and 2 if it could not tell.
-    """
-    from clickgit.cli.coverage import check_command
-
-    raise typer.Exit(check_command(revisions or [], base, run, ci, summary, as_json))
-
-
-@app.command()
-def sync(
-    remote: Annotated[str | None, typer.Argument(help="A remote's name or URL.")] = None,
-    fetch_only: Annotated[bool, typer.Option("--fetch-only", help="Send nothing.")] = False,
-    with_facts: Annotated[bool, typer.Option("--facts", help="Exchange UI facts too.")] = False,
-    as_json: AsJson = False,
-) -> None:
-    """Exchange receipts and shard maps with a remote; baselines too if CLICK_KEY is set."""
-    from clickgit.cli.coverage import sync_command
-
-    sync_command(remote, fetch_only, with_facts, as_json)
-
-
-receipt = typer.Typer(help="Receipts as files.", no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(receipt, name="receipt")
-
-
-class ExportFormat(StrEnum):
-    json = "json"
-    in_toto = "in-toto"
-
-
-@receipt.command("export")
-def export_receipts(
-    revision: Annotated[
-        str | None, typer.Argument(metavar="REV", help="A commit; else HEAD.")
-    ] = None,
-    form: Annotated[
-        ExportFormat, typer.Option("--format", help="in-toto gives a DSSE envelope.")
-    ] = ExportFormat.json,
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
-) -> None:
-    """Print a commit's receipts. Exits 1 if a required check has none.
-
-    With no REV, a finished agent task's completion receipt is included, and is enough.
-    """
-    from clickgit.cli.receipts import export_command
-
-    export_command(revision, form is ExportFormat.in_toto)
-
-
-@receipt.command("verify")
-def verify_receipts(
-    file: Annotated[str, typer.Argument(help="An exported file, or - for standard input.")],
-    base: Base = None,
-    as_json: AsJson = False,
-) -> None:
-    """Check a file's digests and signatures. Exits 1 if it is invalid, 2 if it is no receipt."""
-    from clickgit.cli.receipts import verify_file_command
-
-    raise typer.Exit(verify_file_command(file, base, as_json))
-
-
-sharding = typer.Typer(
-    help="Split a suite into shards.", no_args_is_help=True, rich_markup_mode=None
-)
-app.add_typer(sharding, name="sharding")
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show a proposal, and do not write it.")]
-
-
-@sharding.command("init")
-def init_shards(
-    selection: Selection = None,
-    force: Annotated[bool, typer.Option("--force", help="Split even a short suite.")] = False,
-    dry_run: DryRun = False,
-    as_json: AsJson = False,
-) -> None:
-    """Measure a suite, check that its parts pass alone, and propose a map for you to commit."""
-    from clickgit.cli.sharding import init_command
-
-    init_command(selection or [], force, dry_run, as_json)
-
-
-@sharding.command("status")
-def shard_status(as_json: AsJson = False) -> None:
-    """Say where each split suite stands, and what to do next. Runs none."""
-    from clickgit.cli.sharding import status_command
-
-    status_command(as_json)
-
-
-@sharding.command("refresh")
-def refresh_shards(dry_run: DryRun = False, as_json: AsJson = False) -> None:
-    """Take the shards' baselines, and propose a new map if the tests have changed."""
-    from clickgit.cli.sharding import refresh_command
-
-    raise typer.Exit(refresh_command(dry_run, as_json))
-
-
 class Target(StrEnum):
     pre_push = "pre-push"
     codex = "codex"
@@ -378,6 +257,8 @@ def default(
 
 
 app.command("completion")(print_script)
+app.add_typer(receipt_commands.app)
+app.add_typer(shard_commands.app, name="sharding")
 app.add_typer(guarded_commands.app)
 app.add_typer(dashboard.app, name="dashboard")
 app.add_typer(facts.app, name="facts")

@@ -12,6 +12,7 @@ Selection = Annotated[
     list[str] | None,
     typer.Argument(metavar="NAME | -- CMD", help="Named checks, or a command."),
 ]
+RunMissing = Annotated[bool, typer.Option("--run", help="First run the checks that are missing.")]
 Output = Annotated[
     str,
     typer.Option("--output", "-o", metavar="FILE", help="Where to write; - is standard output."),
