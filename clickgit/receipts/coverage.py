@@ -13,13 +13,12 @@ from clickgit.console import say
 from clickgit.errors import Refusal, describe
 from clickgit.receipts.commit import Commit, definition_digest
 from clickgit.receipts.finding import Finding, Shares
-from clickgit.receipts.model import PAYLOAD_TYPE, VERSION, AnyRecord, Receipt, parse_record
+from clickgit.receipts.model import PAYLOAD_TYPE, AnyRecord, Receipt
 from clickgit.receipts.notes import ReceiptNotes
 from clickgit.receipts.protection import Protection
 from clickgit.receipts.signing import UNSIGNED, Signer, assess
 from clickgit.repository import Repository
 from clickgit.store import journal
-from clickgit.store.manifest import parse_line
 from clickgit.store.state import State
 from clickgit.workspace import Workspace
 from clickgit_policy.demands import unmet_demand
@@ -147,23 +146,16 @@ class Judge:
         return {(it["commit"], it["name"]) for it in latest.values() if it.get("status")}
 
     def _stored(self, commit: Commit, name: str) -> Iterator[Receipt]:
-        yield from self._receipts_on([commit.id, *self.notes.commits_with(commit.tree)], name)
+        yield from self._receipts_on([commit.id], name)  # most often enough, and needs no index
+        others = (oid for oid in self.notes.commits_with(commit.tree) if oid != commit.id)
+        yield from self._receipts_on(list(others), name)
         if core := commit.core(commit.rules(name)):
             yield from self._receipts_on(self.notes.commits_with(core), name)
 
     def _receipts_on(self, commits: list[str], name: str) -> list[Receipt]:
-        found = {}
+        found: dict[bytes, Receipt] = {}
         for oid in dict.fromkeys(commits):
-            for line in self.notes.lines(oid):
-                entry = parse_line(line)
-                if entry and (entry["v"] != VERSION or entry.get("kind") == "revocation"):
-                    continue
-                if (receipt := parse_record(line)) is None:
-                    self.notes.skipped.add(
-                        f"skipped a malformed line in the receipt note on {oid[:12]}"
-                    )
-                elif isinstance(receipt, Receipt) and receipt.check == name:
-                    found[line] = receipt
+            found |= self.notes.receipts(oid).get(name, {})
         ranked = sorted(found.values(), key=lambda it: (it.signature is None, -it.lineage.ran_at))
         shares = [it for it in ranked if it.shards and it.shards.share]
         return [it for it in ranked if it not in shares][:_MOST_CANDIDATES] + shares[:_MOST_SHARES]
@@ -236,7 +228,7 @@ class Judge:
 
     def _attach(self, commit: Commit, receipt: Receipt) -> None:
         """Put it on this commit too, as a note travels only with the commit that it is on."""
-        if receipt.line in self.notes.lines(commit.id):
+        if receipt.line in self.notes.receipts(commit.id).get(receipt.check, ()):
             return
         own = policy_at(self.repository, self.state, commit.id) if self.base else commit.policy
         as_committed = Commit(self.repository, commit.id, commit.tree, own)

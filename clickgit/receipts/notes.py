@@ -6,13 +6,16 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from math import inf
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from clickgit.repository import Repository
 from clickgit.store.manifest import canonical, parse_line, recency
 from clickgit.store.objects import Unreadable, open_objects
 from clickgit.store.shelf import Shelf, read_shelves, update_shelves
 from clickgit.store.state import State
+
+if TYPE_CHECKING:
+    from clickgit.receipts.model import Receipt
 
 RECEIPTS = "refs/notes/click/receipts"
 LARGEST_NOTE = 1 << 20
@@ -69,6 +72,10 @@ class ReceiptNotes:
         self.skipped: set[str] = set()  # what could not be read, and why
         self._shelf: Shelf | None = None
         self._index: dict[str, tuple[str, str]] | None = None
+        # Many commits of a range can lead to the same notes.
+        self._found: dict[str, list[str]] = {}
+        self._receipts: dict[str, dict[str, dict[bytes, Receipt]]] = {}
+        self._revoked: dict[str, set[str]] = {}
 
     @property
     def shelf(self) -> Shelf:
@@ -83,13 +90,32 @@ class ReceiptNotes:
             self.skipped.add(f"skipped the receipt note on {commit[:12]}. {error}")
             return set()
 
+    def receipts(self, commit: str) -> dict[str, dict[bytes, Receipt]]:
+        """Those on a commit, by the check's name and then by their line."""
+        from clickgit.receipts.model import VERSION, Receipt, parse_record
+
+        if commit not in self._receipts:
+            found = self._receipts[commit] = {}
+            for line in self.lines(commit):
+                entry = parse_line(line)
+                if entry and (entry["v"] != VERSION or entry.get("kind") == "revocation"):
+                    continue
+                if (record := parse_record(line)) is None:
+                    self.skipped.add(
+                        f"skipped a malformed line in the receipt note on {commit[:12]}"
+                    )
+                elif isinstance(record, Receipt):
+                    found.setdefault(record.check, {})[line] = record
+        return self._receipts[commit]
+
     def commits_with(self, key: str) -> list[str]:
         """The commits whose notes name this tree, core digest, baseline or approved state."""
         if self._index is None:
             self._index = self._refreshed_index()
-        wanted = f" {key[:_KEY_LENGTH]}"
-        buckets = (rows for _, rows in self._index.values() if wanted in rows)
-        return [row.split()[0] for rows in buckets for row in rows.splitlines() if wanted in row]
+        if (wanted := f" {key[:_KEY_LENGTH]}") not in self._found:
+            buckets = (rows.splitlines() for _, rows in self._index.values() if wanted in rows)
+            self._found[wanted] = [it.split()[0] for rows in buckets for it in rows if wanted in it]
+        return self._found[wanted]
 
     def _refreshed_index(self) -> dict[str, tuple[str, str]]:
         old, new = self._state.recall("receipts") or {}, {}
@@ -108,14 +134,20 @@ class ReceiptNotes:
         return " ".join([commit, *(key[:_KEY_LENGTH] for key in keys if key.isalnum())])
 
     def is_revoked(self, baseline: str) -> bool:
-        lines = (line for commit in self.commits_with(baseline) for line in self.lines(commit))
-        entries = filter(None, map(parse_line, lines))
-        return any(e.get("kind") == "revocation" and baseline_of(e) == baseline for e in entries)
+        return any(baseline in self._revoked_on(commit) for commit in self.commits_with(baseline))
+
+    def _revoked_on(self, commit: str) -> set[str]:
+        if commit not in self._revoked:
+            lines = (line for line in self.lines(commit) if b"revocation" in line)
+            entries = (it for it in map(parse_line, lines) if it and it.get("kind") == "revocation")
+            self._revoked[commit] = set(map(baseline_of, entries))
+        return self._revoked[commit]
 
     def update(self, edit: Callable[[Shelf], None]) -> None:
         with self._state.lock("receipts"):
             update_shelves(self._repository, self.objects, (RECEIPTS,), edit)
         self._shelf = self._index = None
+        self._found, self._receipts, self._revoked = {}, {}, {}
 
     def add(self, additions: dict[str, set[bytes]]) -> None:
         def edit(shelf: Shelf) -> None:
