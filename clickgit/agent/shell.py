@@ -77,12 +77,20 @@ def _tokens(node: Node) -> list[Node]:
 def _extension(package: str) -> Any:
     """A package's compiled part alone: its `__init__` would take longer than the whole event."""
     if (name := f"{package}._binding") not in sys.modules:
-        from importlib.machinery import PathFinder
+        from _frozen_importlib_external import PathFinder
 
         outer: Any = PathFinder.find_spec(package)
         spec: Any = PathFinder.find_spec(name, outer.submodule_search_locations)
-        module = spec.loader.create_module(spec)
-        spec.loader.exec_module(module)
+        # It takes `re.compile` for queries, which we never make; `re` is a fifth of an event.
+        stand_in: Any = type(sys)("re")
+        stand_in.compile = lambda *arguments: __import__("re").compile(*arguments)
+        sys.modules.setdefault("re", stand_in)
+        try:
+            module = spec.loader.create_module(spec)
+            spec.loader.exec_module(module)
+        finally:
+            if sys.modules["re"] is stand_in:
+                del sys.modules["re"]
         sys.modules[name] = module
     return sys.modules[name]
 

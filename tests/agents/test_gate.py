@@ -244,7 +244,7 @@ def test_an_event_loads_none_of_the_slow_modules(agent, repo):
         loaded = set(re.findall(r"\| +(\S+)\n", log.partition("| site\n")[2]))
         assert "clickgit.agent.gate" in loaded
         slow = {"pygit2", "pydantic", "typer", "json", "re", "typing", "subprocess"}
-        assert loaded & slow == ({"re"} if "|" in line else set())  # the shell parser needs it
+        assert not loaded & slow
 
 
 def test_the_mcp_server_answers_a_real_client_and_changes_nothing(repo):
