@@ -45,7 +45,7 @@ def repo(room):
     return repo
 
 
-@pytest.fixture(params=["ptrace", "notification"])
+@pytest.fixture(params=["ptrace", pytest.param("notification", marks=pytest.mark.slow)])
 def observed(request, repo):
     """The repository, once for each way of observing."""
     if request.param == "notification":

@@ -161,6 +161,7 @@ def test_one_bad_fact_imports_none(repo, bad, message):
     assert (message in done.stderr, listed(repo)) == (True, [])
 
 
+@pytest.mark.slow
 def test_clones_that_write_at_once_lose_nothing_and_share_only_when_asked(room, repo):
     repo.sh(
         "git init -q --bare ../remote.git; git remote add origin ../remote.git; git push -q origin main"

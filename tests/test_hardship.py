@@ -76,6 +76,7 @@ def test_kill_9_at_any_moment_of_a_run_a_sync_or_a_gc(repo, seed, kills):
     assert_sound(repo)
 
 
+@pytest.mark.slow
 def test_32_callers_lose_nothing_and_run_a_shared_check_once(repo):
     with_remote(repo)
     calls = [("verify", "--", "echo", str(n)) for n in range(16)]
@@ -123,9 +124,8 @@ def test_a_read_only_home(repo):
         assert (done.returncode > 0, "Read-only file system" in done.stderr) == (True, True)
 
 
-@pytest.mark.parametrize(
-    "days", [2, *(pytest.param(n, marks=pytest.mark.slow) for n in (-4000, -2, 4000))]
-)
+@pytest.mark.parametrize("days", [-4000, -2, 2, 4000])
+@pytest.mark.slow
 def test_a_clock_that_jumps_and_comes_back(repo, days):
     with_remote(repo)
     check = repo.named("unit").settles()

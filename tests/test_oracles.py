@@ -98,7 +98,7 @@ def random_edit(repo, dice):
     dice.choice(edits)()
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
 def test_the_verdict_always_equals_the_plain_commands(repo, seed):
     dice, reuses, statuses = random.Random(seed), 0, set()
     repo.sh("mkdir cases; ln -s one current")

@@ -26,6 +26,7 @@ def elsewhere(request, repo):
     return repo
 
 
+@pytest.mark.slow
 def test_checks_shards_receipts_and_facts(elsewhere):
     repo = elsewhere
     assert "no observer for this system" in repo.click("verify", "--", "true").stderr

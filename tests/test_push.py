@@ -39,6 +39,7 @@ def test_the_hook_refuses_an_uncovered_tip_and_sends_the_receipts_of_a_covered_o
     assert repo.git("for-each-ref", "refs/click/incoming") == ""
 
 
+@pytest.mark.slow
 def test_the_hook_judges_every_pushed_ref_and_not_the_work_tree(repo, remote):
     repo.click("install", "pre-push")
     for branch, text in (("good", "ok here\n"), ("bad", "no\n")):
@@ -125,6 +126,7 @@ PYTHON_HOOK = (
     ],
     ids=["shell", "python", "symlink", "hooksPath"],
 )
+@pytest.mark.slow
 def test_the_hook_lives_with_another_and_uninstall_restores_that(repo, remote, files, setup):
     repo.write(files).sh(setup)
     show = 'cd "$(git rev-parse --git-path hooks)"; ls -A; cat pre-push; stat -c %A%N pre-push'
@@ -167,6 +169,7 @@ def test_sync_says_what_is_wrong_with_the_remote(repo):
     assert "Cannot reach" in repo.click("sync", "../gone", exits=2).stderr
 
 
+@pytest.mark.slow
 def test_eight_clones_syncing_at_once_lose_nothing(repo, remote):
     remote.git("config", "receive.denyNonFastForwards", "true")
     clones = [repo.clone(remote.path, f"clone{n}") for n in range(8)]
@@ -191,6 +194,7 @@ def test_sixteen_local_writers_lose_no_receipt(repo):
 
 
 @pytest.mark.parametrize("env", [{}, KEY], ids=["receipts", "baselines too"])
+@pytest.mark.slow
 def test_a_revocation_reaches_peers_and_outlasts_their_copies(repo, remote, env):
     repo.env |= env
     repo.commit(repo.define(unit=repo.room.flaky_line))
@@ -221,6 +225,7 @@ def test_a_bad_note_from_the_remote_is_skipped_with_a_message(repo, remote, text
 
 
 @pytest.mark.parametrize("env", [{}, KEY], ids=["receipts", "baselines too"])
+@pytest.mark.slow
 def test_no_marker_reaches_the_remote(repo, remote, env):
     repo.env |= env | {"BLAND": "MARK-variable"}
     repo.click("install", "pre-push")

@@ -122,6 +122,7 @@ def test_a_tests_own_use_of_the_cache_is_an_input(repo):
     check.fails()
 
 
+@pytest.mark.slow
 def test_temporary_folders_and_reports_settle_at_once(repo):
     test = (
         "import tempfile\ndef test(tmp_path):\n    (tmp_path / 'a').write_text('x')\n"

@@ -259,7 +259,16 @@ def test_safe_changes_come_from_the_base_too(unobserved):
         ("allow_warm = false", {"warm": True}, "earlier build output"),
         (
             "allow_sharded = false",
-            {"shards": {"plan": "0" * 64, "count": 1, "parts": ["a"]}},
+            {
+                "shards": {
+                    "plan": "0" * 64,
+                    "inventory": "0" * 64,
+                    "count": 1,
+                    "reused": 0,
+                    "tests": 1,
+                    "share": [],
+                }
+            },
             "sharded",
         ),
     ],
@@ -313,6 +322,7 @@ def new_key(request, repo):
     repo.sh("gpgconf --kill gpg-agent")
 
 
+@pytest.mark.slow
 def test_only_signers_that_the_base_names_count(repo, new_key):
     definition = repo.define(unit=GREP)[CONFIG] + "[receipts]\nrequire_signature = true\n"
     base = repo.commit({CONFIG: definition + new_key("release")})

@@ -65,6 +65,7 @@ def test_a_claim_is_for_one_use_of_one_request(agent, repo):
     assert len(list(repo.path.glob("made.*"))) == 1
 
 
+@pytest.mark.slow
 def test_mutate_runs_no_shell_and_keeps_its_signals_to_itself(agent, repo):
     for line in ("sh -c true", "env A=1 bash x", "pkill x", "A=1 true", "python -m http.server"):
         agent.gate(f"mutate -- {line}", exits=2)
@@ -87,6 +88,7 @@ def test_a_killed_command_does_not_block_completion_for_ever(agent, repo):
 
 
 @pytest.mark.parametrize("end", ["stop", "cancel", "supervisor", "keeper"])
+@pytest.mark.slow
 def test_a_service_ends_with_its_whole_group(agent, repo, end):
     agent.gate(START)
     pids = served(repo)
@@ -171,6 +173,7 @@ def test_four_git_reads_go_over_ssh(repo):
     repo.click("inspect", "--", "ssh", "-oProxyCommand=x", "git", "status", exits=2)
 
 
+@pytest.mark.slow
 def test_a_small_whole_read_is_cached_privately_for_a_day(observed):
     repo = observed
 

@@ -262,7 +262,7 @@ def test_the_mcp_server_answers_a_real_client_and_changes_nothing(repo):
             StdioServerParameters(command=program, args=["mcp"], cwd=repo.path, env=repo.env)
         ) as client:
             tools = {
-                tool.name: tool.annotations.read_only_hint
+                tool.name: bool(tool.annotations and tool.annotations.read_only_hint)
                 for tool in (await client.list_tools()).tools
             }
             calls = [
@@ -274,7 +274,8 @@ def test_the_mcp_server_answers_a_real_client_and_changes_nothing(repo):
             return tools, [await client.call_tool(*call) for call in calls]
 
     tools, (status, why, check, mistake) = asyncio.run(ask())
-    assert tools == {"status": True, "why": True, "check": True}
+    assert [name for name in tools if not tools[name]] == ["add_ui_fact", "record_observation"]
+    assert {"status", "why", "check"} <= tools.keys()
     assert status.structured_content["checks"][0]["state"] == "stale"
     assert why.structured_content["checks"][0]["changes"][0]["input"] == "data.txt"
     assert check.structured_content["covered"]

@@ -219,6 +219,7 @@ def test_a_review_is_read_only_for_its_turn(agent):
     assert not agent.denies_edit()
 
 
+@pytest.mark.slow
 def test_the_diff_catches_a_script_and_leaves_out_the_users_work(agent, repo):
     repo.write({"README.md": "the user's draft", "notes.txt": "theirs too"})
     repo.git("update-index", "--skip-worktree", "tests/test_app.py")
@@ -250,6 +251,7 @@ def test_a_symlink_does_not_lead_out_of_the_boundary(agent, repo):
     assert not agent.denies_edit("src/new.py")
 
 
+@pytest.mark.slow
 def test_each_kind_of_source_completes_in_its_own_way(agent, repo):
     agent.begin(E1="argv", B="browser", M="manual")
     assert "only through its check" in agent.gate("evidence E1", exits=2)

@@ -46,6 +46,7 @@ def test_a_later_contract_does_not_launder_an_earlier_change(project):
     project.click("check", exits=1)
 
 
+@pytest.mark.slow
 def test_approvals_travel_and_survive_a_squash(project):
     for text in ("first", "second"):
         name = under_contract(project, text)
@@ -95,6 +96,7 @@ def test_undoing_an_approved_change_needs_a_contract_too(project):
     project.click("check", exits=1)
 
 
+@pytest.mark.slow
 def test_commits_and_a_merging_rebase_under_a_contract_are_covered(project):
     under_contract(project, "ONE\n\n\n\n\ntwo\n")
     project.commit()

@@ -37,6 +37,7 @@ def test_only_the_shards_that_an_edit_reaches_run(observed):
     assert suite.verify("--fresh") == "a b"
 
 
+@pytest.mark.slow
 def test_a_new_test_file_runs_and_is_collected_with_the_rest(suite):
     assert suite.after({"tests/test_c.py": a_test("pass"), "unused.py": ""}) == "c"
     assert suite.after({"tests/test_d.py": a_test("assert 0")}, exits=1) == "d"
@@ -46,6 +47,7 @@ def test_a_new_test_file_runs_and_is_collected_with_the_rest(suite):
     suite.verify(exits=2)
 
 
+@pytest.mark.slow
 def test_shards_that_compile_one_module_at_once_are_all_kept(repo):
     files = {f"tests/test_{n}.py": a_test("assert app.answer()") for n in range(8)}
     suite = Suite(repo, files).settle()
@@ -60,6 +62,7 @@ def test_a_new_module_reruns_only_the_shard_that_it_shadows_something_for(repo):
     assert suite.after({"colorsys.py": "ONE_THIRD = 0"}, exits=1) == "c"
 
 
+@pytest.mark.slow
 def test_a_cached_value_binds_every_shard_that_uses_it(repo):
     cached = "import functools\n@functools.cache\ndef load():\n    return open('data.txt').read()\n"
     fixture = "import pytest\n@pytest.fixture(scope='session')\ndef text():\n    return open('more.txt').read()\n"
@@ -79,6 +82,7 @@ def test_a_cached_value_binds_every_shard_that_uses_it(repo):
 @pytest.mark.parametrize(
     "end", ["os._exit(0)", "os.kill(os.getpid(), 9)", "__import__('pytest').exit('bye', 0)"]
 )
+@pytest.mark.slow
 def test_a_shard_that_ends_early_fails_and_its_sibling_is_kept(suite, end):
     files = {"tests/test_b.py": a_test(end, head="import os"), "one.py": "VALUE = 22\n"}
     assert suite.after(files, exits=1) == "a b"
@@ -86,6 +90,7 @@ def test_a_shard_that_ends_early_fails_and_its_sibling_is_kept(suite, end):
     assert suite.verify(exits=1) == "b"
 
 
+@pytest.mark.slow
 def test_stopping_early_vouches_only_for_what_ran(repo):
     slow = {
         f"tests/test_{n}.py": a_test("assert one.VALUE", "time.sleep(.2)", head="import one, time")
@@ -98,6 +103,7 @@ def test_stopping_early_vouches_only_for_what_ran(repo):
     assert {*first, *suite.after({"tests/test_b.py": a_test("pass")}).split()} == set("abcdef")
 
 
+@pytest.mark.slow
 def test_a_selection_is_part_of_what_passed(suite):
     broken = {"data.txt": "no"}
     assert suite.after(broken, env={"PYTEST_ADDOPTS": "-k test_a"}) == "a"
@@ -114,6 +120,7 @@ def test_a_selection_is_part_of_what_passed(suite):
 @pytest.mark.parametrize(
     "option", ["--lf", "--junitxml=report.local", "--cov=one --cov-fail-under=100"]
 )
+@pytest.mark.slow
 def test_an_option_that_speaks_of_the_whole_run_gets_one(repo, option):
     suite = Suite(repo, TWO, [*PYTEST, *option.split()]).settle()
     uncovered = {"one.py": "VALUE = 22\nif not VALUE:\n    VALUE = 3\n"}
@@ -131,6 +138,7 @@ def test_a_hook_that_judges_what_the_tests_left_gets_a_whole_run(repo):
     suite.after({"tests/test_b.py": a_test("one.VALUE = 0", head="import one")}, exits=1)
 
 
+@pytest.mark.slow
 def test_a_map_is_admitted_only_by_a_whole_pass(repo):
     spoiling = {"tests/test_0.py": a_test("one.VALUE = 0", head="import one")}
     suite = Suite(repo, TWO | spoiling)
@@ -156,6 +164,7 @@ def test_shards_that_need_each_other_never_give_a_wrong_failure(repo):
     assert suite.after({"one.py": "VALUE = None\n"}) == "0 a b"
 
 
+@pytest.mark.slow
 def test_a_collision_is_decided_by_a_whole_run(suite):
     def holding(name):
         body = (
@@ -225,6 +234,7 @@ def test_doctests_are_shards_too(repo):
     assert "1 failed in" in suite.last.stdout
 
 
+@pytest.mark.slow
 def test_files_that_come_to_share_a_name_are_found_out(repo):
     packages = {f"tests/{name}/__init__.py": "" for name in "ab"}
     suite = Suite(
@@ -245,6 +255,7 @@ def test_files_that_come_to_share_a_name_are_found_out(repo):
         "@pytest.fixture(autouse=True)\ndef tidy(request):\n    request.config.add_cleanup(lambda: 1 / (not LEFT))\n",
     ],
 )
+@pytest.mark.slow
 def test_a_verdict_from_outside_the_tests_is_not_lost(repo, hooks):
     suite = Suite(
         repo, TWO | {"tests/conftest.py": f"{NOTING}import pytest\nLEFT = []\n{hooks}"}

@@ -42,6 +42,7 @@ def test_what_only_the_parent_looks_for_is_an_input(repo):
     suite.after({"STOP": ""}, exits=1)
 
 
+@pytest.mark.slow
 def test_a_matrix_admits_its_own_map_and_needs_some_test_to_have_run(repo):
     Suite(
         repo,
@@ -72,6 +73,7 @@ def sleeper(*lines, head="import time"):
     return a_test(*lines, "time.sleep(0.1)", head=head)
 
 
+@pytest.mark.slow
 def test_init_proposes_a_map_and_touches_nothing_else(repo):
     slow = "import time\n" + "".join(f"def test_{n}():\n    time.sleep(0.3)\n" for n in range(2))
     files = {
@@ -115,6 +117,7 @@ def test_init_keeps_a_short_suite_whole_and_refuses_a_failing_one(repo):
     assert not (repo.path / MAP).exists()
 
 
+@pytest.mark.slow
 def test_a_receipt_says_that_it_was_sharded_and_policy_can_refuse_that(repo):
     config = f"[checks.unit]\nrun = {json.dumps(PYTEST)}\n"
     suite = Suite(repo, TWO | {".click/config.toml": config}, check="unit").settle()
@@ -135,6 +138,7 @@ def test_a_receipt_says_that_it_was_sharded_and_policy_can_refuse_that(repo):
     assert repo.json("check", "--run")["commits"][0]["checks"][0]["receipt"]["shards"] is None
 
 
+@pytest.mark.slow
 def test_clones_share_a_suite_and_check_is_the_gate(repo):
     config = f'[checks.unit]\nrun = {json.dumps(PYTEST)}\n[checks.lint]\nrun = ["true"]\n'
     more = {"tests/test_c.py": a_test("pass"), ".click/config.toml": config}
