@@ -199,7 +199,7 @@ def test_every_private_file_cut_short(repo, share):
 def test_a_check_that_prints_a_gigabyte(repo):
     line = f"git click verify -- sh -c 'head -c {1 << 30} /dev/zero; {GREP}' | wc -c"
     assert int(repo.sh(line).stdout) == 1 << 30
-    assert "reused" in repo.sh(line).stderr
+    assert "reused" in repo.sh(line.replace("verify", "verify --brief")).stderr
     assert int(repo.sh("du -sm .git").stdout.split()[0]) < 100
     assert_sound(repo)
 
