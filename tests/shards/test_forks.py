@@ -268,7 +268,7 @@ def test_a_verdict_from_outside_the_tests_is_not_lost(repo, hooks):
 def test_a_shard_leaves_no_process_behind_and_sees_its_conftests(repo):
     start = "import multiprocessing.util\n"
     lines = (
-        "p = multiprocessing.Process(target=time.sleep, args=[60], daemon=True)",
+        "p = multiprocessing.get_context('fork').Process(target=time.sleep, args=[60], daemon=True)",
         "p.start()",
         "open(os.environ['OUT'] + '/pid', 'w').write(str(p.pid))",
     )
