@@ -75,7 +75,10 @@ class Outcome:
 
     def as_json(self, workspace: Workspace) -> dict[str, Any]:
         attempt = self.attempt
-        return explain.as_json(self.check, self.verdict, workspace.repository) | {
+        report = explain.as_json(self.check, self.verdict, workspace.repository)
+        if attempt and attempt.shards and not attempt.ran:
+            report["explanation"] = "every shard is current"
+        return report | {
             "ran": bool(attempt and attempt.ran),
             "shards": attempt.shards if attempt else [],
             "exit_status": shell_status(self.status),

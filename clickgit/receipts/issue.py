@@ -146,7 +146,8 @@ class Issuer:
     ) -> Authority:
         facts, rules = baseline.facts, self._check.rules
         if not differing:
-            return "observed" if complete else "same-tree"
+            has_reused_shards = facts.get("shards", {}).get("reused")
+            return "observed" if complete else "policy" if has_reused_shards else "same-tree"
         narrowed = not rules["ignore_services"]
         declared = [p for p in rules["dependencies"] if not narrowed or is_literal(p[0])]
         is_declared = matcher([*declared, *rules["inputs"]])

@@ -202,3 +202,21 @@ def test_javascript_is_split_by_file(repo, runner):
     assert "a" in suite.after({"a.txt": "no"}, exits=1)
     assert suite.verify(exits=1) == "a", suite.last.stderr
     assert "c" in suite.after({"a.txt": "ok", "c.txt": "no", "c.test.js": case("c")}, exits=1)
+
+
+def test_unobserved_shards_that_policy_carries_over_say_so(unobserved):
+    repo, commands = unobserved, {n: [["cat", f"qa/{n}"]] for n in "ab"}
+    shards = [{"id": n, "checks": it, "covers": [f"qa/{n}"]} for n, it in commands.items()]
+    entries = {
+        "shards": [{"check": "unit", "inventory": ["qa/*"], "shards": shards}],
+        "reuse": [{"checks": it, "reuse_if_only_changed": ["*.md"]} for it in commands.values()],
+    }
+    files = {
+        f".click/evidence-{n}.json": json.dumps({"version": 1, "entries": it})
+        for n, it in entries.items()
+    }
+    repo.commit(files | repo.define(unit="cat qa/a qa/b") | {"qa/a": "", "qa/b": ""})
+    repo.click("verify")
+    repo.commit({"README.md": "more"})
+    assert "every shard is current" in repo.click("verify", "--json").stdout
+    assert "reused (policy)" in repo.click("check").stdout
