@@ -23,11 +23,7 @@ class KnownChecks:
         self.runs = [e for e in events if e["event"] == "run" and e["root"] == root]
         self.last_runs = {run["check"]: run for run in self.runs}
         self.events = [event for event in events if event["check"] in self.last_runs]
-
-    def still_fails(self, check_id: str) -> bool:
-        """Whether its last run failed, and no earlier pass has applied since."""
-        last = next(event for event in reversed(self.events) if event["check"] == check_id)
-        return last["event"] == "run" and bool(last["status"])
+        self.failing = journal.standing_failures(self.events)
 
     def all(self) -> list[Check]:
         """The named checks, then the other commands, the most recently asked for first."""

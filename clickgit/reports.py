@@ -33,7 +33,7 @@ def _checks(
         report = explain.as_json(check, assessment.verdict, workspace.repository)
         state = "current" if report["reusable"] else "stale"
         if last and not report["reusable"]:
-            state = "failed" if known.still_fails(check.id) else state
+            state = "failed" if check.id in known.failing else state
             if report["reason"] == "never-passed" and last["status"]:
                 report["explanation"] += f"; for its output: git click log {last['id'][:8]}"
             elif report["reason"] == "never-passed" and last["remark"]:

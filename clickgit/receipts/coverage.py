@@ -142,8 +142,8 @@ class Judge:
     @cached_property
     def _failures(self) -> set[tuple[str, str]]:
         """These ran on other inputs, or they would have revoked the pass; still worth a word."""
-        latest = {event["check"]: event for event in journal.read(self.state)}
-        return {(it["commit"], it["name"]) for it in latest.values() if it.get("status")}
+        runs = journal.standing_failures(journal.read(self.state)).values()
+        return {(run["commit"], run["name"]) for run in runs}
 
     def _stored(self, commit: Commit, name: str) -> Iterator[Receipt]:
         yield from self._receipts_on([commit.id], name)  # most often enough, and needs no index

@@ -44,3 +44,9 @@ def read(state: State) -> list[dict[str, Any]]:
     lines = (line for path in state.find(NAME) for line in read_small(path).splitlines())
     events = (event for line in lines if (event := parse_line(line)) and event["v"] == 1)
     return sorted(events, key=lambda event: event["time"])
+
+
+def standing_failures(events: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """By check: its last run, if that failed and no earlier pass has applied since."""
+    latest = {event["check"]: event for event in events}
+    return {check: event for check, event in latest.items() if event.get("status")}
