@@ -8,8 +8,9 @@ from typer.main import get_command
 
 from clickgit import __version__
 from clickgit.cli.app import app
-from clickgit.environment import NOISE, SELECTORS
+from clickgit.environment import NOISE
 from clickgit.guarded.contract import Contract
+from clickgit.selectors import SELECTORS
 from clickgit.ui_facts.models import openai_tools
 from clickgit_hooks.plugins import marketplace
 from clickgit_policy.load import schemas

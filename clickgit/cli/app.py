@@ -186,7 +186,7 @@ ForProject = Annotated[
 
 def _set_up(target: Target, installing: bool, project: bool, run: bool = False) -> None:
     if target is Target.pre_push:
-        from clickgit.cli.coverage import pre_push_setup
+        from clickgit.cli.pre_push import pre_push_setup
 
         pre_push_setup(installing, run)
     elif run:
@@ -229,7 +229,7 @@ def hook(
     run: RunMissing = False,
 ) -> None:
     """Handle one event from standard input. Installed hooks call this."""
-    from clickgit.cli.coverage import pre_push_command
+    from clickgit.cli.pre_push import pre_push_command
 
     raise typer.Exit(pre_push_command(arguments or [], run))
 

@@ -11,7 +11,6 @@ from tempfile import TemporaryDirectory
 from clickgit.check import PLATFORM
 from clickgit.checkouts import linked_checkout
 from clickgit.console import say
-from clickgit.environment import selectors
 from clickgit.errors import Refusal
 from clickgit.receipts.commit import Commit
 from clickgit.receipts.coverage import Judge
@@ -21,6 +20,7 @@ from clickgit.repository import NO_HOOKS, Repository, open_checkout
 from clickgit.run.attempt import Attempt
 from clickgit.run.execution import exit_as
 from clickgit.run.observed import in_work_tree
+from clickgit.selectors import selectors
 from clickgit.verify import Options, verify
 from clickgit.workspace import Workspace
 from clickgit.worktree import has_edits, tree_state

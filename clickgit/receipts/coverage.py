@@ -12,6 +12,7 @@ from clickgit.check import PLATFORM
 from clickgit.committed import policy_at
 from clickgit.console import say
 from clickgit.errors import Refusal, describe
+from clickgit.receipts.base_policy import under_policy
 from clickgit.receipts.commit import Commit, definition_digest
 from clickgit.receipts.finding import Finding, Shares
 from clickgit.receipts.model import PAYLOAD_TYPE, AnyRecord, Receipt
@@ -85,31 +86,8 @@ class Judge:
         rows = [row.split() for row in done.stdout.decode().splitlines()[1::2]]
         if len(rows) > MOST_COMMITS:
             raise Refusal(f"That is more than {MOST_COMMITS:,} commits.", "Give a shorter range.")
-        return [commit for oid, tree in rows for commit in self._under_policy(oid, tree)]
-
-    def _under_policy(self, oid: str, tree: str) -> Iterator[Commit]:
-        own = policy_at(self.repository, self.state, oid)
-        for problem in own["problems"].values():
-            raise Refusal(f"In {oid[:12]}, {problem}.")
-        if not self.base:
-            yield Commit(self.repository, oid, tree, own)
-            return
-        # What the commit says of its checks can only ask for more than the base does.
-        policy, changed = policy_at(self.repository, self.state, self.base), {}
-        if self._is_base_invalid:  # the file that would have narrowed them may be the invalid one
-            policy["safe_changes"] = []
-        if "config" in policy["problems"]:  # the commit's demands, but not whom it would trust
-            policy["guarded"], policy["receipts"] = own["guarded"], own["receipts"].copy()
-            policy["receipts"].update({"signers": [], "allow_unsigned_in_ci": False})
-        for name, settings in own["checks"].items():
-            based = policy["checks"].setdefault(name, settings)
-            if based["digest"] == settings["digest"]:
-                based["required"] |= settings["required"]
-            elif settings["required"]:
-                changed[name] = settings
-        yield Commit(self.repository, oid, tree, policy)
-        if changed:
-            yield Commit(self.repository, oid, tree, {**policy, "checks": changed}, redefined=True)
+        setting = self.repository, self.state, self.base
+        return [commit for oid, tree in rows for commit in under_policy(*setting, oid, tree)]
 
     def findings(self, commit: Commit) -> list[Finding]:
         required = (name for name, it in commit.policy["checks"].items() if it["required"])

@@ -8,7 +8,6 @@ import time
 from clickgit.baseline import Baseline, Damaged
 from clickgit.decision import unignored
 from clickgit.derived import UNKNOWN, stdin_state
-from clickgit.environment import selectors
 from clickgit.run.observed import (
     EXAMINED_STDIN,
     NotKept,
@@ -16,6 +15,7 @@ from clickgit.run.observed import (
     describe_observation,
     in_work_tree,
 )
+from clickgit.selectors import selectors
 from clickgit.snapshot import COMMAND, DECLARED, Snapshot
 from clickgit.store.evidence import KEPT_PER_SHARD
 from clickgit_observers import ambient, inputs
