@@ -14,6 +14,7 @@ PROGRAM = "program"  # where a name leads on PATH; the detail says how many matc
 WRITABLE = "writable"  # that a path outside the work tree can be written over
 PORT = "port"  # a loopback port that nothing listened on; the detail is the protocol
 STDIN = "stdin"  # what standard input offered; the detail is "read" or "examined"
+DATE = "date"  # the calendar day, as YYYY-MM-DD; the detail names the time zone
 
 CONTENT_KINDS = frozenset((READ, STAT, OUTPUT, CODE))
 
