@@ -1,8 +1,9 @@
-"""JSON through the `json` module's own C parts. Importing the module costs a third of an event."""
+"""JSON through the `json` module's own C parts. Importing the module costs a third of an event.
+
+Those parts are private, so whenever they fail, `json` itself has the last word.
+"""
 
 from __future__ import annotations
-
-from _json import encode_basestring_ascii, make_encoder, make_scanner
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
 
 class _Defaults:
     strict = True
-    object_hook = object_pairs_hook = None
+    object_hook = object_pairs_hook = array_hook = None
     parse_float = parse_constant = float
     parse_int = int
 
@@ -19,14 +20,28 @@ class _Defaults:
 def loads(data: bytes) -> Any:
     text = data.decode("utf-8-sig" if data[:1] == b"\xef" else "utf-8").strip()
     try:
+        from _json import make_scanner
+
         value, end = make_scanner(_Defaults)(text, 0)  # type: ignore[arg-type]
-    except (StopIteration, SystemError, RecursionError):  # its error class is not loaded
-        end = -1
-    if end != len(text):
-        raise ValueError("it is not JSON")
-    return value
+        if end == len(text):
+            return value
+    except Exception:
+        pass
+    import json
+
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise ValueError("it is not JSON") from None
 
 
 def dumps(value: object) -> str:
-    encode = make_encoder(None, str, encode_basestring_ascii, None, ":", ",", False, False, True)
-    return "".join(encode(value, 0))
+    try:
+        from _json import encode_basestring_ascii as quote
+        from _json import make_encoder
+
+        return "".join(make_encoder(None, str, quote, None, ":", ",", False, False, True)(value, 0))
+    except Exception:
+        import json
+
+        return json.dumps(value, default=str, separators=(",", ":"))
