@@ -34,16 +34,21 @@ def project(repo):
     return repo
 
 
-def checkout(repo, branch):
+def checkout(repo, branch, depth=1):
     shutil.rmtree(repo.room.path / "job", ignore_errors=True)
-    job = repo.clone(f"file://{repo.room.path}/remote.git", "job", "--depth=1", "--branch", branch)
+    options = ("--branch", branch, *([f"--depth={depth}"] if depth else []))
+    job = repo.clone(f"file://{repo.room.path}/remote.git", "job", *options)
     job.env["CI"] = "true"
     return job
 
 
-def run_action(repo, branch, context, **inputs):
+def results_in(summary):
+    return dict(re.findall(r"<tr><td>\w+</td><td>(\w+)</td><td>([^<]+)", summary))
+
+
+def run_action(repo, branch, context, job=None, **inputs):
     """Runs the steps as the runner would. Returns success, and the job summary."""
-    job, files = checkout(repo, branch), repo.room.out
+    job, files = job or checkout(repo, branch), repo.room.out
     inputs = (
         {name: it["default"] for name, it in ACTION["inputs"].items()}
         | {"install": "false"}
@@ -56,46 +61,190 @@ def run_action(repo, branch, context, **inputs):
     for name in ("GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY"):
         job.env[name] = str(files / name)
         (files / name).write_text("")
+
+    def first_set(found):
+        return next(filter(None, map(context.get, found[1].split(" || "))), "")
+
     passed = True
     for step in ACTION["runs"]["steps"]:
-        condition = step.get("if", "")
+        condition, outputs = step.get("if", ""), f"steps.{step.get('id')}.outputs"
         wanted = all(
-            context[name] == "true" for name in re.findall(r"(inputs\.\w+) == 'true'", condition)
+            (context.get(name, "") == value) == (operator == "==")
+            for name, operator, value in re.findall(r"(\S+) ([=!]=) '(\w*)'", condition)
         )
-        wanted &= all(context[name] for name in re.findall(r"(inputs\.\S+) != ''", condition))
         if not wanted or not (passed or "!cancelled()" in condition):
             continue
+        if "uses" in step:  # it needs the hosted service, so its documented output is supplied
+            assert step["uses"].startswith("actions/setup-python@")
+            assert step["with"]["update-environment"] is False
+            version = step["with"]["python-version"]
+            context[f"{outputs}.python-path"] = f"{TOOLS}/python{version}/bin/python"
+            continue
         env = {
-            name: re.sub(r"\$\{\{ (\S+) \}\}", lambda found: context.get(found[1], ""), value)
+            name: re.sub(r"\$\{\{ (.+?) \}\}", first_set, value)
             for name, value in step.get("env", {}).items()
         }
-        done = job.run(
-            "bash",
-            "--noprofile",
-            "--norc",
-            "-eo",
-            "pipefail",
-            "-c",
-            step["run"],
-            env=env,
-            exits=None,
-            timeout=600,
-        )
-        assert "::warning::" not in done.stdout, done.stderr
+        bash = ("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c")
+        done = job.run(*bash, step["run"], env=env, exits=None, timeout=600)
+        print(done.stdout, done.stderr)
+        assert not passed or "::warning::" not in done.stdout, done.stderr
         passed &= not done.returncode
         for line in (files / "GITHUB_OUTPUT").read_text().splitlines():
-            context[f"steps.{step.get('id')}.outputs.{line.partition('=')[0]}"] = line.partition(
-                "="
-            )[2]
+            name, _, value = line.partition("=")
+            context[f"{outputs}.{name}"] = value
         job.env["PATH"] = ":".join([*(files / "GITHUB_PATH").read_text().split(), job.env["PATH"]])
-    summary = (files / "GITHUB_STEP_SUMMARY").read_text()
-    return passed, dict(re.findall(r"<tr><td>\w+</td><td>(\w+)</td><td>([^<]+)", summary))
+    return passed, results_in((files / "GITHUB_STEP_SUMMARY").read_text())
 
 
 def pull_request(repo, **inputs):
     repo.git("push", "-qf", "origin", "topic")
+    repo.git("push", "-q", "origin", f"{repo.base}:main")
     repo.click("sync")
-    return run_action(repo, "topic", {"github.event.pull_request.base.sha": repo.base}, **inputs)
+    return run_action(repo, "topic", {"github.event.pull_request.base.ref": "main"}, **inputs)
+
+
+def on_github(job, before):
+    event = {"pull_request.base.ref": "main", "pull_request.base.sha": job.first_base}
+    event = {"before": before} if before else event
+    context = {f"github.event.{name}": value for name, value in event.items()}
+    return run_action(job, "main" if before else "topic", context, job)
+
+
+def run_script(job, script):
+    done = job.sh(script, exits=None)
+    print(done.stdout, done.stderr)
+    summaries = (job.path / name for name in ("git-click.md", "summary.md"))
+    return not done.returncode, results_in("".join(p.read_text() for p in summaries if p.exists()))
+
+
+def on_gitlab(job, before):
+    job.env |= {"CI_DEFAULT_BRANCH": "main", "CI_COMMIT_BEFORE_SHA": before}
+    job.env["CI_COMMIT_BRANCH" if before else "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"] = "main"
+    return run_script(job, "\n".join(RECIPE["script"]))
+
+
+@pytest.fixture(params=[on_github, on_gitlab])
+def ci(request, project):
+    """Pushes both branches, and runs a job: for the change, or given `before`, for main."""
+
+    def run(before="", depth=1, prepare="true"):
+        project.git("push", "-qf", "--tags", "origin", "main", "topic")
+        job = checkout(project, "main" if before else "topic", depth)
+        job.first_base = project.base
+        job.sh(prepare)
+        history = "git log --format=%H; git log --format=%H%d --branches --remotes --tags"
+        had = job.sh(history).stdout.replace("grafted, ", "")
+        result = request.param(job, before)
+        assert job.sh(history).stdout.replace("grafted, ", "") == had
+        job.git("fsck", "--no-dangling")
+        return result
+
+    return run
+
+
+def on_main(repo, files):
+    repo.git("switch", "-q", "main")
+    commit = repo.commit(files)
+    repo.git("switch", "-q", "topic")
+    return commit
+
+
+BOTH_RAN = (True, {"unit": "ran", "lint": "ran"})
+
+
+def with_newer_checks(repo):
+    """The files with which main adds one check and redefines another."""
+    config = repo.read(CONFIG).replace("grep -q ok data.txt", "sh new.sh")
+    return {CONFIG: config + repo.define(added="sh new.sh")[CONFIG], "new.sh": "true\n"}
+
+
+@pytest.mark.parametrize("depth", [4, None])
+def test_the_checks_see_the_history_that_the_job_fetched(project, ci, depth):
+    project.commit({CONFIG: project.read(CONFIG).replace("cat app.py", "git describe")})
+    project.git("tag", "-am", "one", "v1")
+    before = project.commit()
+    project.git("branch", "-f", "main")
+    project.commit()
+    assert ci(depth=depth) == BOTH_RAN
+    project.git("branch", "-f", "main")
+    assert ci(before, depth)[0]
+
+
+@pytest.mark.parametrize("depth", [1, 3, None])
+def test_a_branch_that_is_behind_is_held_to_the_checks_that_it_left_with(project, ci, depth):
+    on_main(project, with_newer_checks(project))
+    on_main(project, {})
+    project.commit({"app.py": "edited"})
+    assert ci(depth=depth) == BOTH_RAN
+    project.commit(project.define(lint="cat app.py") | {"data.txt": "no\n"})
+    passed, results = ci(depth=depth)
+    assert (passed, results["unit"]) == (False, "not covered")
+
+
+def test_a_branch_far_behind_is_found_by_a_remote_that_filters(project, ci):
+    project.git("-C", "../remote.git", "config", "uploadpack.allowFilter", "true")
+    on_main(project, with_newer_checks(project))
+    project.sh("for n in $(seq 40); do git commit -q --allow-empty -m $n; done")
+    # Like a job's credentials, the way to the remote is known only to the clone's own settings.
+    prepare = 'git config "url.$(git remote get-url origin).insteadOf" file:///hidden'
+    assert ci(prepare=f"{prepare}; git remote set-url origin file:///hidden") == BOTH_RAN
+
+
+def test_a_cut_history_does_not_make_a_branch_look_behind(project, ci):
+    old = project.read(CONFIG)
+    on_main(project, with_newer_checks(project))
+    project.git("merge", "-q", "main")
+    project.commit({CONFIG: old, "new.sh": None})
+    project.commit()
+    merge = project.git("commit-tree", "-m", "merge", "-p", "HEAD", "-p", project.base, "HEAD:")
+    project.git("reset", "-q", merge)
+    on_main(project, {})
+    passed, results = ci(depth=2)
+    assert (passed, results["added"]) == (False, "not covered")
+
+
+def test_a_branch_cannot_bring_back_a_signer_by_starting_earlier(project, ci):
+    project.git("config", "user.signingKey", "~/key")
+    files = with_newer_checks(project)
+    on_main(project, files)
+    project.commit({"app.py": "edited"})
+    project.sh("git click verify; git push -q origin topic; git click sync")
+    assert ci() == (True, {"unit": "skipped", "lint": "skipped"})
+    on_main(project, {CONFIG: re.sub(r"\[\[receipts.signers.*\n.*\n.*\n", "", files[CONFIG])})
+    assert ci() == BOTH_RAN
+
+
+def test_a_merge_is_held_to_the_base_that_it_was_made_with(project, ci):
+    project.commit({"app.py": "edited"})
+    on_main(project, project.define(lint="cat app.py") | {"data.txt": None})
+    project.sh("git switch -q --detach main; git merge -q --no-ff topic; git switch -qC topic")
+    assert ci() == (True, {"lint": "ran"})
+    on_main(project, with_newer_checks(project))
+    assert ci() == (True, {"lint": "ran"})
+
+
+def test_after_a_force_push_everything_runs(project, ci):
+    project.git("config", "user.signingKey", "~/key")
+    project.sh("git click verify; git click sync")
+    assert ci(before=project.commit()[::-1]) == BOTH_RAN
+
+
+def test_a_base_branch_that_cannot_be_fetched_fails_the_job(project, ci):
+    assert ci(prepare="git -C ../remote.git update-ref -d refs/heads/main") == (False, {})
+
+
+def test_the_recipe_for_any_system(project):
+    recipe = re.search(r"```sh\n(.*?)```", (ROOT / "docs/ci.md").read_text(), re.S)[1]
+    on_main(project, with_newer_checks(project))
+    project.commit({"app.py": "edited"})
+    project.git("push", "-q", "origin", "main", "topic")
+    job = checkout(project, "topic")
+    job.git("fetch", "-q", "--depth=1", "origin", "main:refs/remotes/origin/main")
+    assert run_script(job, f"BASE=origin/main\n{recipe}") == BOTH_RAN
+    job.git("remote", "set-url", "origin", "../gone.git")
+    done = job.click("check", "--base", "origin/main", exits=1)
+    assert "could not be fetched" in done.stderr
+    assert "added" in done.stdout
 
 
 def test_the_action_skips_what_a_signed_receipt_covers_and_publishes_the_rest(project):
@@ -192,14 +341,22 @@ def test_actionlint_accepts_the_action_and_the_documented_workflow(repo):
     assert repo.run(str(TOOLS / "conda/bin/actionlint")).stdout == ""
 
 
-def test_the_action_installs_the_program(project, index_access):
-    project.room.env |= index_access
-    passed, _ = run_action(project, "main", {}, install="true", publish="false")
-    assert passed
-    assert (
-        "git click"
-        in project.run(str(project.room.out / "git-click/only/git-click"), "--version").stdout
-    )
+@pytest.mark.parametrize("version", ["3.10", "3.15", None])
+def test_the_action_installs_the_program_and_leaves_the_checks_their_python(
+    project, index_access, version
+):
+    line = f"python3 -V | grep -F {version}." if version else "! command -v python3"
+    project.commit(project.define(unit=line))
+    project.git("push", "-q", "origin", "topic:main")
+    programs = project.room.out / "bin"
+    programs.mkdir()
+    for name in ("git", "bash", "sh", "grep", "mkdir", "ln", "cp", "mv", "rm"):
+        (programs / name).symlink_to(shutil.which(name))
+    if version:
+        (programs / "python3").symlink_to(TOOLS / f"python{version}/bin/python3")
+    job = checkout(project, "main")
+    job.env |= index_access | {"PATH": str(programs)}
+    assert run_action(project, "main", {}, job, install="true") == (True, {"unit": "ran"})
 
 
 def test_under_husky(project):

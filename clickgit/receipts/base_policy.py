@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from clickgit.committed import policy_at
+from clickgit.console import say, some
 from clickgit.errors import Refusal
+from clickgit.receipts.branch_point import branch_points
 from clickgit.receipts.commit import Commit
 from clickgit.repository import Repository
 from clickgit.store.state import State
+
+if TYPE_CHECKING:
+    from clickgit_policy.compiled import Policy
 
 
 def under_policy(
@@ -27,6 +33,10 @@ def under_policy(
     if "config" in policy["problems"]:  # the commit's demands, but not whom it would trust
         policy["guarded"], policy["receipts"] = own["guarded"], own["receipts"].copy()
         policy["receipts"].update({"signers": [], "allow_unsigned_in_ci": False})
+    if _differing(policy, own) or policy["plans"] != own["plans"]:
+        starts = [policy_at(repository, state, it) for it in branch_points(repository, base, oid)]
+        if later := _leave_out_later_changes(policy, starts, own):
+            say(f"{oid[:12]} is behind the base, so the base's newer {some(later)} does not apply")
     for name, settings in own["checks"].items():
         based = policy["checks"].setdefault(name, settings)
         if based["digest"] == settings["digest"]:
@@ -36,3 +46,30 @@ def under_policy(
     yield Commit(repository, oid, tree, policy)
     if changed:
         yield Commit(repository, oid, tree, {**policy, "checks": changed}, redefined=True)
+
+
+def _differing(policy: Policy, other: Policy) -> list[str]:
+    """The checks of `policy` that `other` lacks, or defines in another way."""
+    digests = {name: settings["digest"] for name, settings in other["checks"].items()}
+    return [name for name, it in policy["checks"].items() if it["digest"] != digests.get(name)]
+
+
+def _leave_out_later_changes(policy: Policy, starts: list[Policy], own: Policy) -> list[str]:
+    """Undo what the base did to its checks after the branch points, and name those checks.
+
+    Only commands go back, as the commit may lack their scripts. A branch chooses where it starts,
+    so nothing about trust may come from there.
+    """
+    if any("config" in start["problems"] for start in starts):
+        return []
+    checks = policy["checks"]
+    later = sorted(set(checks).intersection(*(_differing(policy, it) for it in (*starts, own))))
+    for name in later:
+        if earlier := [it["checks"][name] for it in starts if name in it["checks"]]:
+            checks[name] = {**earlier[0], "required": checks[name]["required"]}
+        else:
+            checks[name] = own["checks"].get(name, {**checks[name], "required": False})
+    if all(policy["plans"] != it["plans"] for it in (*starts, own)):
+        # The old map may be one that the base found wanting, so such a suite runs whole.
+        policy["plans"] = [plan for plan in policy["plans"] if plan in starts[0]["plans"]]
+    return later

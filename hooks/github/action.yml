@@ -4,8 +4,9 @@ description: Skip the checks that receipts already cover, run the rest, and publ
 inputs:
   base:
     description: >-
-      The commit or branch whose signers, checks and policy count. By default a pull request's base;
-      on the default branch, the commit before the push; otherwise the default branch.
+      The commit or branch whose signers, checks and policy count. By default the tip of a pull
+      request's base branch; on the default branch, the commit before the push; otherwise
+      the default branch.
     default: ""
   key:
     description: A secret that lets jobs share baselines. Give it to protected branches only.
@@ -39,13 +40,32 @@ inputs:
 runs:
   using: composite
   steps:
-    - name: Install git click
+    - name: Look for a Python that can run git click
+      id: found
       if: inputs.install == 'true'
       shell: bash
       run: |
+        if python3 -I -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+          echo "python=python3" >> "$GITHUB_OUTPUT"
+        fi
+
+    - name: Bring a Python for git click alone
+      id: brought
+      if: inputs.install == 'true' && steps.found.outputs.python == ''
+      uses: actions/setup-python@v6
+      with:
+        python-version: "3.13"
+        update-environment: false
+
+    - name: Install git click
+      if: inputs.install == 'true'
+      shell: bash
+      env:
+        PYTHON: ${{ steps.found.outputs.python || steps.brought.outputs.python-path }}
+      run: |
         # Only its program goes on PATH, so that the checks keep their own Python.
-        python3 -m venv "$RUNNER_TEMP/git-click"
-        "$RUNNER_TEMP/git-click/bin/pip" install --quiet "$GITHUB_ACTION_PATH/../.."
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/git-click"
+        "$RUNNER_TEMP/git-click/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH/../.."
         mkdir -p "$RUNNER_TEMP/git-click/only"
         ln -sf ../bin/git-click "$RUNNER_TEMP/git-click/only/git-click"
         echo "$RUNNER_TEMP/git-click/only" >> "$GITHUB_PATH"
@@ -56,24 +76,38 @@ runs:
       env:
         CLICK_KEY: ${{ inputs.key }}
         ASKED: ${{ inputs.base }}
-        PULL_REQUEST_BASE: ${{ github.event.pull_request.base.sha }}
-        MERGE_QUEUE_BASE: ${{ github.event.merge_group.base_sha }}
+        # Branches, as the commit ids in an event may be long out of date.
+        PULL_REQUEST_BASE: ${{ github.event.pull_request.base.ref }}
+        MERGE_QUEUE_BASE: ${{ github.event.merge_group.base_ref }}
         BEFORE: ${{ github.event.before }}
         DEFAULT_BRANCH: ${{ github.event.repository.default_branch }}
       run: |
-        base="${ASKED:-${PULL_REQUEST_BASE:-$MERGE_QUEUE_BASE}}"
-        if [ -z "$base" ] && [ "$GITHUB_REF" = "refs/heads/$DEFAULT_BRANCH" ]; then
+        fetch_base() {
+          set -- --quiet --no-tags --no-recurse-submodules --refmap= -- origin "$base"
+          cuts="$(git rev-parse --git-path shallow)"
+          if [ ! -f "$cuts" ]; then git fetch "$@"; return; fi
+          # --depth cuts history at the base. Undo that if the job has what lies behind it.
+          cp "$cuts" "$cuts.before" && git fetch --depth=1 "$@" || return
+          if GIT_SHALLOW_FILE="$cuts.before" git rev-list --quiet FETCH_HEAD -- 2>/dev/null; then
+            mv "$cuts.before" "$cuts"
+          fi
+          rm -f "$cuts.before"
+        }
+        base="${ASKED:-${PULL_REQUEST_BASE:+refs/heads/$PULL_REQUEST_BASE}}"
+        base="${base:-$MERGE_QUEUE_BASE}"
+        if [ -n "$base" ] || [ "$GITHUB_REF" != "refs/heads/$DEFAULT_BRANCH" ]; then
+          base="${base:-refs/heads/$DEFAULT_BRANCH}"
+          fetch_base
+        else
+          # A first push or a scheduled run has no base, and a force-push may have removed it.
           base="$BEFORE"
-        elif [ -z "$base" ]; then
-          base="refs/heads/$DEFAULT_BRANCH"
+          if [ -z "${base//0/}" ] || ! fetch_base; then
+            git ls-remote origin HEAD > /dev/null  # an outage is not a force-push
+            echo "There is no base, so no receipt counts and every check runs."
+            base=""
+          fi
         fi
-        # A first push or a scheduled run has no base. Then no receipt counts, and everything runs.
-        if [ -n "${base//0/}" ]; then
-          depth=()
-          if [ "$(git rev-parse --is-shallow-repository)" = true ]; then depth=(--depth=1); fi
-          git fetch --quiet --no-tags "${depth[@]}" -- origin "$base"
-          echo "base=$(git rev-parse 'FETCH_HEAD^{commit}')" >> "$GITHUB_OUTPUT"
-        fi
+        echo "base=${base:+$(git rev-parse 'FETCH_HEAD^{commit}')}" >> "$GITHUB_OUTPUT"
         git click sync --fetch-only origin || echo "::warning::The evidence could not be fetched."
 
     - name: Query UI facts
