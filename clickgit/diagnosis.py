@@ -8,12 +8,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from clickgit import __version__, explain, push_hook
+from clickgit import __version__, explain
 from clickgit.advice import advice_for
 from clickgit.check import PLATFORM, Check
 from clickgit.console import count
 from clickgit.decision import Reuse
 from clickgit.errors import Refusal
+from clickgit.hook_trials import Trial, try_agent_hooks, try_push_hooks
 from clickgit.known import KnownChecks
 from clickgit.run.capture import Capture
 from clickgit.run.execution import execute, find_executable
@@ -48,6 +49,7 @@ def diagnose() -> Iterator[Finding]:
         yield Finding("ok", "observer", mechanism + (f" ({refusal})" if refusal else ""))
     else:
         yield Finding("note", "observer", f"none ({refusal}); only committed policy allows reuse")
+    yield from map(_of_trial, try_agent_hooks(None))
     try:
         workspace = Workspace()
         workspace.require_commit()
@@ -75,12 +77,15 @@ def diagnose() -> Iterator[Finding]:
         yield Finding(
             "note", "policy", f"{path} has changes that count only once they are committed"
         )
-    if push_hook.was_displaced(repository):
-        remedy = "`git click install pre-push` brings it back, and `uninstall` ends this warning"
-        yield Finding("problem", "pre-push", f"something has removed our hook; {remedy}")
+    yield from map(_of_trial, (*try_agent_hooks(repository.root), *try_push_hooks(repository)))
     known = KnownChecks(workspace)
     for check in known.all():
         yield _diagnose_check(workspace, known, check)
+
+
+def _of_trial(trial: Trial) -> Finding:
+    level = "problem" if trial.is_broken else "note" if trial.advice else "ok"
+    return Finding(level, trial.hook, "; ".join(filter(None, (trial.outcome, trial.advice))))
 
 
 def _diagnose_check(workspace: Workspace, known: KnownChecks, check: Check) -> Finding:

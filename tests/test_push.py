@@ -1,5 +1,6 @@
 """Real pushes to bare remotes on disk, through the hook."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ from room import Repo, wait_for
 
 GREP = "grep -q ok data.txt"
 RECEIPTS = "refs/notes/click/receipts"
+TOOLS = Path(__file__).parents[1] / ".toolchains"
 
 
 def push(repo, *arguments, exits=0):
@@ -95,6 +97,23 @@ def test_a_check_run_from_a_linked_worktrees_hook_cannot_harm_the_repository(rep
     assert linked.sh(state).stdout == before
 
 
+def wait_for_followers(repo):
+    """Until every process that waits to send this room's receipts has ended."""
+
+    def is_follower(process):
+        with contextlib.suppress(OSError):
+            is_here = (process / "cwd").readlink().is_relative_to(repo.room.path)
+            return is_here and b"clickgit.push_evidence" in (process / "cmdline").read_bytes()
+
+    wait_for(lambda: not any(map(is_follower, Path("/proc").glob("[0-9]*"))), 60)
+
+
+def hook_finding(repo, exits=0, **options):
+    findings = repo.json("doctor", exits=exits, **options)["findings"]
+    (found,) = (it for it in findings if it["subject"] == "pre-push")
+    return found
+
+
 SHELL_HOOK = '#!/bin/bash\nset -eu\ncat > "$OUT/told"\n[[ $1 == origin && ! -e $OUT/veto ]]\n'
 PYTHON_HOOK = (
     "#!/usr/bin/env -S python -B\nimport os, sys\nout = os.environ['OUT']\n"
@@ -130,8 +149,10 @@ def test_the_hook_lives_with_another_and_uninstall_restores_that(repo, remote, f
     repo.named("unit").runs()
     repo.sh("touch $OUT/veto")
     push(repo, "main", exits=1)
+    assert remote.git("for-each-ref", "refs/notes") == ""
     repo.sh("rm $OUT/veto")
-    push(repo, "main")
+    assert "follow" not in push(repo, "main")
+    remote.click("check", "main")
     assert repo.read("../out/told").split()[:2] == ["refs/heads/main", commit]
     repo.click("uninstall", "pre-push")
     assert repo.sh(show).stdout == before
@@ -139,7 +160,7 @@ def test_the_hook_lives_with_another_and_uninstall_restores_that(repo, remote, f
 
 
 def use_tool(repo, name):
-    folder = Path(__file__).parents[1] / ".toolchains" / name / "bin"
+    folder = TOOLS / name / "bin"
     assert folder.exists(), "run .ci/toolchains"
     repo.env["PATH"] += f":{folder}"
 
@@ -186,7 +207,9 @@ def test_under_lefthook_the_job_that_we_suggest_guards_the_push(repo, remote):
     push(repo, "main", exits=1)
     repo.named("unit").runs()
     push(repo, "main")
+    wait_for_followers(repo)
     remote.click("check", "main")
+    assert "lefthook.yml answers" in hook_finding(repo)["detail"]
 
 
 def test_a_branch_whose_name_holds_a_line_separator_is_judged_like_any(repo, remote):
@@ -267,3 +290,241 @@ def test_a_file_saved_during_the_run_lets_no_broken_commit_through(repo, remote,
     repo.sh("echo ok > data.txt; touch $OUT/go")
     assert "not covered: it failed" in pushing.communicate()[1]
     assert remote.git("show", "main:data.txt") == "ok"
+
+
+@pytest.mark.slow
+def test_a_peers_revocation_is_heard_although_the_peers_own_push_was_refused(repo, remote):
+    repo.commit(repo.define(unit=repo.room.flaky_line))
+    repo.named("unit").runs()
+    repo.click("install", "pre-push")
+    push(repo, "main")
+    peer = repo.clone(remote.path, "peer")
+    peer.click("install", "pre-push")
+    peer.git("tag", "v1")
+    assert "unit  covered" in push(peer, "v1")  # by a receipt that only the remote had
+
+    with repo.room.flakiness():
+        repo.named("unit").fails("--fresh")
+    push(repo, "--dry-run", "main:other", exits=1)
+    remote.click("check", "main")
+    push(repo, "main:other", exits=1)
+    remote.click("check", "main", exits=1)
+    push(peer, "main:other", exits=1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("server", ["false", "cat >/dev/null; :"], ids=["fails", "hangs"])
+def test_a_remote_that_cannot_be_read_leaves_the_verdict_to_this_clone(repo, remote, server):
+    repo.git("config", "remote.origin.uploadpack", server)
+    repo.click("install", "pre-push")
+    commit = repo.commit({"data.txt": "ok here\n"})
+    assert "not covered" in push(repo, "main", exits=1)
+    if server == "false":
+        repo.named("unit").runs()
+        assert "the push goes on" in push(repo, "main")
+        assert remote.git("rev-parse", "main") == commit
+
+
+@pytest.mark.slow
+def test_evidence_that_is_here_already_is_not_fetched_again(repo, remote):
+    repo.click("install", "pre-push", "--run")
+    repo.git("config", "remote.origin.uploadpack", "echo >> $OUT/asked; git-upload-pack")
+    for text in ("ok once\n", "ok twice\n"):
+        repo.commit({"data.txt": text})
+        push(repo, "main")
+    assert repo.read("../out/asked").count("\n") == 4  # one listing to judge, and one to send
+    remote.click("check", "main")
+
+
+VETO = "test ! -e $OUT/veto"
+HOOK = ".git/hooks/pre-push"
+OURS = "git click install pre-push"
+CONFIGURE = "git config hook.{0}.event pre-push; git config hook.{0}.command '{1}'"
+OURS_CONFIGURED = CONFIGURE.format("click", "git click hook pre-push")
+THEIRS_CONFIGURED = CONFIGURE.format("veto", VETO + " #")
+EARLIER_BLOCK = """#!/bin/sh
+# >>> git click >>>
+click_refs=$(cat)
+click_program=$(command -v git-click || echo git-click)
+printf '%s\\n' "$click_refs" | "$click_program" hook pre-push -- "$@" || exit $?
+[ -z "$click_refs" ] || exec <<CLICK_REFS
+$click_refs
+CLICK_REFS
+# <<< git click <<<
+"""
+PRE_COMMIT_HOOK = (
+    "  - {{id: {0}, name: {0}, entry: '{1}', language: system, stages: [pre-push],\n"
+    "     always_run: true, pass_filenames: false}}\n"
+)
+PRE_COMMIT = "repos:\n- repo: local\n  hooks:\n"
+PRE_COMMIT_VETO = PRE_COMMIT_HOOK.format("veto", f'sh -c "{VETO}"')
+LEFTHOOK = (
+    "pre-push:\n  jobs:\n    - {run: 'git click hook pre-push -- {1} {2}', use_stdin: true}\n"
+    f"    - run: {VETO}\n"
+)
+# The files, the set-up, and whether our hook can know that it is the last.
+NEIGHBOURS = {
+    "exec": ({HOOK: f"#!/bin/sh\ncd /\nexec {VETO}\n"}, OURS, True),
+    "exit": ({HOOK: f"#!/bin/bash -e\ntrap : EXIT\n{VETO}\nexit 0\n"}, OURS, True),
+    "no shebang": ({HOOK: VETO}, OURS, True),
+    "lfs": (
+        {"../out/bin/git-lfs": f"#!/bin/sh\n{VETO}\n"},
+        f"chmod +x $OUT/bin/git-lfs; mkdir .git/lfs; {OURS}",
+        True,
+    ),
+    "husky": ({".husky/pre-push": f"{VETO}\ntrue\n"}, f"husky; {OURS}", True),
+    "sourced": (
+        {},
+        f"{OURS}; mv {HOOK} .git/ours; printf '. .git/ours\\n{VETO}' > {HOOK}; chmod +x {HOOK}",
+        False,
+    ),
+    "called": (
+        {},
+        f"{OURS}; mv {HOOK} .git/ours; echo '.git/ours \"$@\" && {VETO}' > {HOOK}; chmod +x {HOOK}",
+        False,
+    ),
+    "earlier version": ({HOOK: EARLIER_BLOCK + VETO}, "", False),
+    "pre-commit": (
+        {".pre-commit-config.yaml": PRE_COMMIT + PRE_COMMIT_VETO},
+        f"pre-commit install -t pre-push; {OURS}",
+        False,
+    ),
+    "pre-commit id": (
+        {
+            ".pre-commit-config.yaml": PRE_COMMIT
+            + PRE_COMMIT_HOOK.format("git-click", "git-click hook pre-push")
+            + PRE_COMMIT_VETO
+        },
+        "pre-commit install -t pre-push",
+        False,
+    ),
+    "lefthook": ({"lefthook.yml": LEFTHOOK}, "lefthook install", False),
+    "theirs configured": ({}, f"{THEIRS_CONFIGURED}; {OURS}", False),
+    "ours configured": ({HOOK: VETO}, OURS_CONFIGURED, False),
+    "both configured": ({}, f"{OURS_CONFIGURED}; {THEIRS_CONFIGURED}", False),
+}
+
+
+def use_new_git(repo):
+    """And the hook managers."""
+    folders = (f"{TOOLS}/{it}" for it in ("conda/bin", "lefthook/bin", "npm/node_modules/.bin"))
+    repo.env["PATH"] = ":".join((f"{repo.room.out}/bin", *folders, repo.env["PATH"]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("neighbour", NEIGHBOURS)
+def test_receipts_go_only_if_every_other_hook_agrees(repo, remote, neighbour):
+    files, setup, is_last = NEIGHBOURS[neighbour]
+    use_new_git(repo)
+    repo.write(files).sh(f"[ ! -e {HOOK} ] || chmod +x {HOOK}; {setup}")
+    repo.commit({"data.txt": "ok here\n"})
+    repo.named("unit").runs()
+    repo.sh("touch $OUT/veto")
+    push(repo, "main", exits=1)
+    wait_for_followers(repo)
+    assert repo.notes("receipts")
+    assert remote.git("for-each-ref", "refs/notes") == ""
+
+    repo.sh("rm $OUT/veto")
+    remote.write({"hooks/post-receive": "! grep -q heads/ || git show-ref > $OUT/at-push"})
+    remote.sh("chmod +x hooks/post-receive")
+    push(repo, "main")
+    assert (RECEIPTS in repo.read("../out/at-push")) == is_last
+    wait_for_followers(repo)
+    remote.click("check", "main")
+
+
+@pytest.mark.slow
+def test_where_the_end_of_a_push_cannot_be_seen_the_receipts_wait_for_the_commit(repo, remote):
+    commit = repo.commit({"data.txt": "ok here\n"})
+    repo.named("unit").runs()
+    feed = f"main {commit} refs/heads/main {'0' * 40}\n"
+    assert "follow" in repo.click("hook", "pre-push", "origin", "../remote.git", feed=feed).stderr
+    assert remote.git("for-each-ref", "refs/notes") == ""
+    push(repo, "main")
+    wait_for_followers(repo)
+    remote.click("check", "main")
+
+
+@pytest.mark.slow
+def test_an_earlier_versions_hook_that_is_alone_sends_at_once_and_can_be_renewed(repo, remote):
+    repo.write({HOOK: EARLIER_BLOCK}).sh(f"chmod +x {HOOK}")
+    repo.commit({"data.txt": "ok here\n"})
+    repo.named("unit").runs()
+    assert "follow" not in push(repo, "main")
+    remote.click("check", "main")
+    assert hook_finding(repo)["level"] == "note"
+    repo.sh(OURS)
+    assert hook_finding(repo)["level"] == "ok"
+
+
+def test_without_the_program_only_a_tracked_hook_lets_the_push_go(repo, remote):
+    repo.write({"shared/pre-push": f"#!/bin/sh\n{VETO}\n"})
+    repo.sh(f"chmod +x shared/pre-push; git config core.hooksPath shared; {OURS}")
+
+    def teammate_pushes(exits):
+        return repo.run("git", "push", "-q", env={"PATH": os.defpath}, exits=exits).stderr
+
+    repo.git("commit", "--allow-empty", "-m", "without the hook")
+    assert "not found" in teammate_pushes(1)
+    repo.commit()
+    repo.sh("touch $OUT/veto")
+    teammate_pushes(1)
+    repo.sh("rm $OUT/veto")
+    assert teammate_pushes(0) == "click: git-click is not on PATH, so this push goes unchecked\n"
+
+    repo.sh(f"git config --unset core.hooksPath; {OURS}; sed -i 's,/git-click),/gone),' {HOOK}")
+    repo.commit()
+    assert "gone" in teammate_pushes(1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scope", ["--local", "--global"])
+def test_a_hook_in_gits_configuration_is_installed_once_and_can_be_removed(repo, remote, scope):
+    use_new_git(repo)
+    repo.sh(f"{OURS}; {OURS_CONFIGURED.replace('config', f'config {scope}')}")
+    assert "hook.click" in repo.click("install", "pre-push").stdout
+    assert not (repo.path / HOOK).exists()
+    assert "hook.click answers" in hook_finding(repo)["detail"]
+    repo.commit({"data.txt": "ok here\n"})
+    assert push(repo, "main", exits=1).count("not covered") == 1
+    repo.click("install", "pre-push", "--run")
+    assert "follow" not in push(repo, "main")
+    remote.click("check", "main")
+    assert "Removed" in repo.click("uninstall", "pre-push").stdout
+    assert "not installed" in repo.click("uninstall", "pre-push").stdout
+    repo.commit({"data.txt": "no\n"})
+    push(repo, "main")
+    assert ("hook.click" in repo.git("config", "--list")) == (scope == "--global")
+
+
+def test_uninstall_leaves_a_configured_command_that_does_more(repo):
+    repo.sh(CONFIGURE.format("both", "lint && git click hook pre-push"))
+    assert "runs more" in repo.click("uninstall", "pre-push", exits=2).stderr
+    assert repo.git("config", "hook.both.command").startswith("lint")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mishap", ["husky", f"chmod -x {HOOK}", "git config core.hooksPath x"])
+def test_doctor_notices_that_git_no_longer_runs_the_hook(repo, remote, mishap):
+    use_new_git(repo)
+    repo.sh(f"{OURS}; {mishap}")
+    assert "no longer runs" in hook_finding(repo, exits=1)["detail"]
+    repo.sh(OURS)
+    assert hook_finding(repo)["level"] == "ok"
+    repo.commit({"data.txt": "no\n"})
+    assert push(repo, "main", exits=1).count("not covered") == 1
+    repo.click("uninstall", "pre-push")
+    assert "pre-push" not in repo.click("doctor").stdout
+
+
+@pytest.mark.slow
+def test_doctor_tries_the_hook_and_nothing_that_follows_it(repo, remote):
+    repo.write({HOOK: "#!/bin/sh\ntouch $OUT/ran\n"}).sh(f"chmod +x {HOOK}; {OURS} --run")
+    assert hook_finding(repo)["level"] == "ok"
+    for program, words in (("true", "gives no answer"), ("echo broken >&2; false", "(broken)")):
+        repo.write({"../out/bin/git-click": program}).sh("chmod +x $OUT/bin/git-click")
+        said = repo.run("python", "-m", "clickgit", "doctor", "--json", exits=1).stdout
+        assert words in said
+    assert not (repo.room.out / "ran").exists()
+    assert (repo.room.count(), remote.git("for-each-ref", "refs/notes")) == (0, "")

@@ -4,7 +4,14 @@ from __future__ import annotations
 
 import os
 
-from clickgit.agent.mode import GUARDED, UNPLACED, default_mode, guarded_root, mark_guarded
+from clickgit.agent.mode import (
+    EVIDENCE,
+    GUARDED,
+    UNPLACED,
+    default_mode,
+    guarded_root,
+    mark_guarded,
+)
 from clickgit.agent.task import digest
 from clickgit.console import say, write_all
 from clickgit.errors import describe
@@ -17,6 +24,7 @@ if TYPE_CHECKING:
     from clickgit_hooks.hosts.base import Host
 
 LARGEST_PAYLOAD = 32 << 20
+TRIAL_SESSION = "git-click-doctor"
 
 
 def answer(host_name: str, event_name: str) -> None:
@@ -28,7 +36,10 @@ def answer(host_name: str, event_name: str) -> None:
         if len(payload) > LARGEST_PAYLOAD:
             raise OSError(0, f"the payload is over the limit of {LARGEST_PAYLOAD >> 20} MiB")
         event = host.read(wire.loads(payload), event_name)
-        if event.kind:
+        if event.session == TRIAL_SESSION:
+            _decide(host, event, EVIDENCE)
+            found = host.write(event, events.Reply(deny=TRIAL_SESSION))  # every host can say this
+        elif event.kind:
             found = host.write(event, _decide(host, event, mode))
     except NoRepository:
         pass

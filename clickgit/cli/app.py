@@ -147,7 +147,10 @@ def init(
 
 @app.command()
 def doctor(as_json: AsJson = False) -> None:
-    """Say what works on this machine, and why a check is never reused. Exits 1 on a problem."""
+    """Say what works on this machine, and why a check is never reused. Exits 1 on a problem.
+
+    Sends a trial event through each installed hook.
+    """
     from clickgit.cli.machine import doctor_command
 
     raise typer.Exit(doctor_command(as_json))

@@ -5,63 +5,77 @@ from __future__ import annotations
 import os
 import sys
 
+from clickgit import push_hook
 from clickgit.cli.coverage import judge_commits, report_lines
 from clickgit.console import printable, say
 from clickgit.errors import Refusal, describe
+from clickgit.push_evidence import Courier
+from clickgit.receipts.commit import Commit
 from clickgit.receipts.coverage import Judge, is_covered
-from clickgit.receipts.notes import RECEIPTS
 from clickgit.repository import discover
 from clickgit.store.evidence import MANIFESTS, NOTES
 from clickgit.workspace import current_folder
+from clickgit_hooks.pre_push import FILE, JUDGE, SEND, STEP, TRIAL, read_push
 
 _WAY_OUT = "`git push --no-verify` goes ahead without this check."
 
 
 def pre_push_command(arguments: list[str], run: bool) -> int:
-    from clickgit.remote import Remote
-    from clickgit.sync import Sync
-    from clickgit_hooks.pre_push import is_dry_run, read_push
-
+    # A check that runs from here must not inherit these.
+    step, agreed = os.environ.pop(STEP, ""), os.environ.pop(FILE, "")
     push = read_push(arguments, os.environ, sys.stdin.buffer)
-    judge = Judge(discover(current_folder()))
+    repository = discover(current_folder())
+    if TRIAL in os.environ:
+        print(os.environ[TRIAL], *push.refs)
+        return 1  # so that no later hook runs
+    judge = Judge(repository)
     judge.published = list(push.replaced)
     # A tag may name a blob or a tree, which no check is about.
-    tips = tuple(
-        {oid: 0 for it in push.objects if (oid := judge.repository.resolve(it + "^{commit}"))}
-    )
+    tips = list({oid: 0 for it in push.objects if (oid := repository.resolve(it + "^{commit}"))})
+    if step != SEND and not {NOTES, MANIFESTS}.isdisjoint(push.refs):
+        say("this push includes your baselines, which are encrypted but of use to no other clone")
+    courier = Courier(judge, push, tips)
     try:
-        results = judge_commits(judge, list(tips), run) if tips else []
+        commits = judge.commits(tips) if tips else []
+        if step != SEND and not _is_allowed(judge, courier, tips, run, _has_policy(commits)):
+            return 1
     except Refusal as refusal:
         raise Refusal(str(refusal), _WAY_OUT) from None
-    if not {NOTES, MANIFESTS}.isdisjoint(push.refs):
-        say("this push includes your baselines, which are encrypted but of use to no other clone")
-    if not any(findings for _, findings in results):
-        return 0
-    for line in report_lines(results):
+    if step != JUDGE and _has_policy(commits):
+        if push_hook.is_last(repository, agreed):
+            courier.send()
+        else:
+            courier.send_after_the_push()
+    return 0
+
+
+def _has_policy(commits: list[Commit]) -> bool:
+    return any(it.policy["checks"] or it.policy["guarded"]["paths"] for it in commits)
+
+
+def _is_allowed(judge: Judge, courier: Courier, tips: list[str], run: bool, fetch: bool) -> bool:
+    if fetch:
+        courier.fetch_and_revoke()
+    results = judge_commits(judge, tips, run) if tips else []
+    findings = [found for _, of_commit in results for found in of_commit]
+    if run and any(found.failed for found in findings):  # which may have revoked a pass
+        courier.fetch_and_revoke()
+    for line in report_lines(results) if findings else ():
         say(line)
     if not is_covered(results):
         if not run:
             say("`git click install pre-push --run` has the hook run what is missing")
         say(f"the push is refused. {_WAY_OUT}")
-        return 1
-    # If the push carries the receipts itself, moving that ref now would make it fail.
-    if push.remote and RECEIPTS not in push.refs and not is_dry_run():
-        try:
-            Sync(judge, Remote(judge.repository, judge.state, push.remote, push.url, tips)).run()
-        except Exception as error:  # evidence that cannot travel must not hold the code back
-            say(f"the receipts were not sent, and the push goes on. {describe(error)}")
-    return 0
+    return is_covered(results)
 
 
 def pre_push_setup(installing: bool, run: bool) -> None:
-    from clickgit import push_hook
-
     repository = discover(current_folder())
     try:
         if installing:
             print(printable(f"Installed in {push_hook.install(repository, run)}."))
         else:
-            removed = push_hook.uninstall(repository)
+            removed = " and ".join(push_hook.uninstall(repository))
             print(printable(f"Removed from {removed}.") if removed else "It was not installed.")
     except OSError as error:
         raise Refusal(f"Cannot change {describe(error)}.") from None

@@ -7,6 +7,8 @@ import re
 import shlex
 from pathlib import Path
 
+from clickgit_hooks.pre_push import FILE, JUDGE, SEND, STEP, TRIAL
+
 _BEGIN, _END = b"# >>> git click >>>\n", b"# <<< git click <<<\n"
 _BLOCK = re.compile(re.escape(_BEGIN) + b".*?" + re.escape(_END), re.DOTALL)
 _SHEBANG = b"#!/bin/sh\n"
@@ -27,21 +29,51 @@ _LEFTHOOK_ENDINGS = ("yml", "yaml", "toml", "json", "jsonc")
 LEFTHOOK_JOB = "{run: 'git click hook pre-push -- {1} {2}', use_stdin: true}"
 
 
-def uses_lefthook(root: Path) -> bool:
+def lefthook_files(root: Path) -> list[Path]:
     """It writes the hooks anew whenever its settings change."""
-    return any((root / f"{s}.{e}").exists() for s in _LEFTHOOK_STEMS for e in _LEFTHOOK_ENDINGS)
+    places = (root / f"{stem}.{end}" for stem in _LEFTHOOK_STEMS for end in _LEFTHOOK_ENDINGS)
+    return [place for place in places if place.exists()]
+
+
+def runs_lefthook(hooks: Path) -> bool:
+    return os.access(hooks / "pre-push", os.X_OK) and b"lefthook" in _text(hooks / "pre-push")
 
 
 def _block(run: bool, program: str | None, is_alone: bool) -> bytes:
+    """Judges, runs the rest of its own file, and has the receipts sent if that agrees.
+
+    The rest runs in a subshell, as it may end in `exec` or `exit`. If the file was sourced, and so
+    cannot be found, the rest simply follows. Git's input can be read only once, so it is put back.
+    """
     fallback, option = shlex.quote(program or "git-click"), " --run" if run else ""
-    # Git's input can be read only once, so it is put back for whatever follows.
     script = f"""\
 click_refs=$(cat)
+click_rest=$([ -n "${{click_rest-}}" ] ||
+  LC_ALL=C sed -n '/^{_END.decode().strip()}$/,$p' "$0" 2>/dev/null || :)
 click_program=$(command -v git-click || echo {fallback})
-printf '%s\\n' "$click_refs" | "$click_program" hook pre-push{option} -- "$@" || exit $?
+if ! command -v "$click_program" >/dev/null && [ -n "$(
+  git ls-files --recurse-submodules -- "$(readlink -f "$0" || echo "$0")" 2>/dev/null
+)" ]; then
+  echo 'click: git-click is not on PATH, so this push goes unchecked' >&2
+  click_program=true
+fi
+{STEP}=${{click_rest:+{JUDGE}}} \\
+  "$click_program" hook pre-push{option} -- "$@" <<CLICK_REFS || exit $?
+$click_refs
+CLICK_REFS
+[ -z "${{{TRIAL}-}}" ] || exit 1
 {_LFS if is_alone else ""}[ -z "$click_refs" ] || exec <<CLICK_REFS
 $click_refs
 CLICK_REFS
+if [ -n "$click_rest" ]; then
+  (eval "$click_rest")
+  click_status=$?
+  [ "$click_status" = 0 ] || exit "$click_status"
+  {STEP}={SEND} {FILE}=$0 "$click_program" hook pre-push -- "$@" <<CLICK_REFS || :
+$click_refs
+CLICK_REFS
+  exit 0
+fi
 """
     return _BEGIN + os.fsencode(script) + _END
 
@@ -62,8 +94,31 @@ def _text(file: Path) -> bytes:
     return file.read_bytes() if file.is_file() and not file.is_symlink() else b""
 
 
-def is_installed(hooks: Path) -> bool:
-    return has_our_block(_hook_file(hooks))
+def active_file(hooks: Path) -> Path | None:
+    """The file with our block, if Git's hook in this folder is that file or leads to it."""
+    hook = _hook_file(hooks)
+    is_run = os.access(hooks / "pre-push", os.X_OK)
+    return hook if is_run and has_our_block(hook.resolve()) else None
+
+
+def way_in(hooks: Path) -> Path:
+    """What to run to reach our block. pre-commit's own file would run its other hooks too."""
+    hook = _hook_file(hooks)
+    return hook if hook.parent == hooks else hooks / "pre-push"
+
+
+def has_last_word(hooks: Path, file: Path) -> bool:
+    """Whether Git's hook ends when this file does."""
+    hook = _hook_file(hooks)
+    return hook.name == "pre-push" and hook.resolve() == file.resolve()
+
+
+def is_ours_alone(file: Path) -> bool:
+    return _BLOCK.sub(b"", _text(file)) == _SHEBANG and has_our_block(file)
+
+
+def is_outdated(file: Path) -> bool:
+    return STEP.encode() not in _text(file.resolve())
 
 
 def has_our_block(file: Path) -> bool:
@@ -118,9 +173,9 @@ def _move(source: Path, target: Path) -> None:
 
 
 def uninstall(hooks: Path) -> Path | None:
-    if not is_installed(hooks):
-        return None
     hook = _hook_file(hooks)
+    if not has_our_block(hook):
+        return None
     rest = _BLOCK.sub(b"", _text(hook))
     name = _BELOW if os.path.lexists(hook.parent / _BELOW) else _BESIDE
     if rest in (_SHEBANG, _SHEBANG + _chain(name)):

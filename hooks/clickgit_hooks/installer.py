@@ -44,6 +44,31 @@ def _without_ours(entries: list[Any]) -> list[Any]:
     return kept
 
 
+def _commands(entries: list[Any]) -> list[str]:
+    handlers = (it for entry in entries for it in entry.get("hooks") or [entry])
+    return [command for it in handlers if _OURS.search(command := str(it.get("command")))]
+
+
+def installed_commands(host: Host, path: Path) -> dict[str, str]:
+    """Each command of ours in a settings file, with the first event that it is called for."""
+    text = path.read_bytes() if path.is_file() else b""
+    if not _OURS.search(text.decode(errors="replace")):
+        return {}
+    try:
+        hooks = json.loads(text).get(_section(host), {})
+        names = reversed(list(host.kinds))
+        return {command: name for name in names for command in _commands(hooks.get(name, []))}
+    except (AttributeError, TypeError, ValueError):
+        raise BadSettings(f"{path} cannot be read as {host.name}'s settings.") from None
+
+
+def is_as_installed(host: Host, command: str, event: str) -> bool:
+    """Whether it calls our program by a plain name or whole path, and does nothing else."""
+    program = re.match(r"(/[\w./-]*/)?git-click", command)
+    written = host.hooks(hook_command(host, program[0]))[event] if program else []
+    return command in _commands(written)
+
+
 def configure(host: Host, project: str | None, program: str | None) -> bool:
     """Install the hooks, or with no `program` remove them. Returns whether the file changed."""
     path, ours = (

@@ -11,6 +11,10 @@ from clickgit_hooks.ancestry import ancestors, command_of
 
 _DRY_RUN = re.compile(rb"--(?P<negated>no-)?dr[-a-z]*|-[a-np-z46]*n.*")  # -o takes the rest
 _NOT_CODE = ("refs/notes/", "refs/click/")
+# The hook's file speaks through variables, as a teammate's older program would refuse an option.
+STEP, JUDGE, SEND = "CLICK_PUSH_STEP", "judge", "send"
+FILE = "CLICK_PUSH_FILE"  # the one whose other lines have agreed
+TRIAL = "CLICK_PUSH_TRIAL"  # set by `doctor`
 
 
 class Push(NamedTuple):
@@ -38,10 +42,17 @@ def read_push(arguments: list[str], env: Mapping[str, str], stdin: BinaryIO) -> 
     )
 
 
-def is_dry_run() -> bool:
-    """Git does not tell its hook, so ask the process above. Only Linux can."""
-    for words in map(command_of, ancestors()):
+def pushing_process() -> int | None:
+    """The `git push` above this process. Only Linux shows it."""
+    for process in ancestors():
+        words = command_of(process)
         if words[0].endswith(b"git") and b"push" in words:
-            said = [found for word in words if (found := _DRY_RUN.fullmatch(word))]
-            return bool(said) and not said[-1]["negated"]
-    return False
+            return process
+    return None
+
+
+def is_dry_run() -> bool:
+    """Git does not tell its hook."""
+    words = command_of(process) if (process := pushing_process()) else []
+    said = [found for word in words if (found := _DRY_RUN.fullmatch(word))]
+    return bool(said) and not said[-1]["negated"]

@@ -1,6 +1,9 @@
 """Installing into each host's settings."""
 
 import json
+import shutil
+import sys
+from pathlib import Path
 
 import pytest
 from payloads import EVENTS, Agent
@@ -75,3 +78,54 @@ def test_the_antigravity_plugin_is_built(repo):
         list(json.loads(repo.read("built/hooks.json"))["git-click"])
         == EVENTS["antigravity"].split()
     )
+
+
+def trials(repo, host, exits=0):
+    """By the real program, whichever `git-click` is first on PATH."""
+    said = repo.run(sys.executable, "-m", "clickgit", "doctor", "--json", exits=exits).stdout
+    return [it for it in json.loads(said)["findings"] if it["subject"] == host]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("host", FILES)
+def test_doctor_sends_an_event_through_each_hook_and_leaves_no_trace(repo, host):
+    repo.click("default", "off" if host == "codex" else "guarded")
+    repo.click("install", host)
+    repo.click("install", host, "--project")
+    repo.env["CLAUDE_ENV_FILE"] = f"{repo.room.out}/session"
+    show = "find ~ $OUT $TMPDIR; ls .git/click/tasks .git/click/ledgers || :; git for-each-ref"
+    before = repo.sh(show).stdout
+    assert [it["level"] for it in trials(repo, host)] == ["ok", "ok"]
+    assert repo.sh(show).stdout == before
+
+    repo.write({"../out/bin/git-click": "echo passed over >&2"}).sh("chmod +x $OUT/bin/*")
+    mine, projects = trials(repo, host, exits=1)
+    assert (mine["level"], projects["level"]) == ("ok", "problem")
+    assert "fails (passed over)" in projects["detail"]
+
+    repo.sh(f"rm $OUT/bin/*; sed -i 's,/git-click hook,/gone/git-click hook,' ~/{FILES[host][0]}")
+    repo.sh(trials(repo, host, exits=1)[0]["detail"].split("`")[1])
+    trials(repo, host)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("host", ["claude", "codex", "antigravity"])
+def test_doctor_tries_a_plugins_hooks(repo, host):
+    if host == "antigravity":
+        repo.click("install", host, "--plugin", "../home/.gemini/config/plugins/click")
+    else:
+        place = repo.room.path / f"home/.{host}/plugins/cache/click/click/1.0"
+        shutil.copytree(Path(__file__).parents[2] / "hooks/plugin", place)
+    assert [it["level"] for it in trials(repo, host)] == ["ok"]
+    repo.write({"../out/bin/git-click": "true"}).sh("chmod +x $OUT/bin/*")
+    assert "gives no answer" in trials(repo, host, exits=1)[0]["detail"]
+
+
+@pytest.mark.parametrize("start", ["touch $OUT/ran; ", "{root}/"])
+def test_doctor_runs_no_command_that_a_project_has_made_up(repo, start):
+    repo.click("install", "claude", "--project")
+    path, edited = ".claude/settings.json", start.format(root=repo.path) + "git-click hook"
+    repo.write({path: repo.read(path).replace("git-click hook", edited)})
+    repo.write({"git-click": "touch $OUT/ran"}).sh("chmod +x git-click")
+    assert "not tried" in trials(repo, "claude")[0]["detail"]
+    assert not (repo.room.out / "ran").exists()

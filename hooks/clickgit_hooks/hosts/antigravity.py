@@ -37,6 +37,7 @@ class Antigravity(Host):
     notebooks = ("antigravity/brain", "antigravity-cli/brain", "antigravity-ide/brain")
     user_file = "config/hooks.json"
     project_file = ".agents/hooks.json"
+    plugin_files = "*/plugins/click/hooks.json"
     unseen = f"prompts, {Host.unseen}"
 
     def home(self) -> str:
@@ -59,6 +60,9 @@ class Antigravity(Host):
         self.read_tool(event, call.get("name", ""), call.get("args"))
         event.folder = os.path.join(event.folder, event.arguments.get("Cwd") or "")
         return event
+
+    def sample(self, _name: str, session: str, folder: str) -> Json:
+        return {"conversationId": session, "workspacePaths": [folder]}
 
     def write(self, event: events.Event, reply: events.Reply) -> Json | None:
         if reply.deny:

@@ -36,6 +36,8 @@ class Host:
     home_variable = ""
     user_file: str  # for hooks, from the host's own folder
     project_file: str
+    local_files: tuple[str, ...] = ()  # a project's other settings that may hold hooks
+    plugin_files = ""  # a pattern, from its own folder, for the hooks of installed plugins
     timeout = 30
     notebooks: tuple[str, ...] = ()  # in its own folder: where the agent writes plans and memories
     unseen = "tools that raise no event, and edits made outside the agent"
@@ -57,6 +59,10 @@ class Host:
         )
         self.read_tool(event, payload.get("tool_name", ""), payload.get("tool_input"))
         return event
+
+    def sample(self, name: str, session: str, folder: str) -> Json:
+        """The least that the host would send for this event."""
+        return {"hook_event_name": name, "session_id": session, "cwd": folder}
 
     def guess(self, payload: bytes, name: str) -> Event:
         """For a payload that cannot be read: enough to deny it, if it may come before a tool."""

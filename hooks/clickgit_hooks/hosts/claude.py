@@ -46,6 +46,8 @@ class Claude(Host):
     home_variable = "CLAUDE_CONFIG_DIR"
     user_file = "settings.json"
     project_file = ".claude/settings.json"
+    local_files = (".claude/settings.local.json",)
+    plugin_files = "plugins/cache/*/click/*/hooks/claude.json"
 
     def read(self, payload: Json, name: str) -> events.Event:
         if "cursor_version" in payload:  # Cursor runs Claude's hooks too, and has its own of ours

@@ -28,6 +28,7 @@ class Codex(Host):
     home_variable = "CODEX_HOME"
     user_file = "hooks.json"
     project_file = ".codex/hooks.json"
+    plugin_files = "plugins/cache/*/click/*/hooks/codex.json"
 
     def read_tool(self, event: events.Event, name: str, arguments: object) -> None:
         super().read_tool(event, name, arguments)

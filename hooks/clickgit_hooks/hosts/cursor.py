@@ -43,6 +43,9 @@ class Cursor(Host):
         event.still_working = payload.get("status") in ("aborted", "error")
         return event
 
+    def sample(self, name: str, session: str, folder: str) -> Json:
+        return {"hook_event_name": name, "conversation_id": session, "workspace_roots": [folder]}
+
     def write(self, event: events.Event, reply: events.Reply) -> Json | None:
         if reply.deny:
             return {"permission": "deny", "user_message": reply.deny, "agent_message": reply.deny}
