@@ -29,6 +29,8 @@ def advice_for(assessment: Assessment) -> list[str]:
         found.append(
             f"A variable that cannot change the result belongs in `ignore_env` in {CONFIG}."
         )
+    if inputs.DATE in kinds:
+        found.append("The check asks for the date or time, so a pass lasts for one calendar day.")
     if GIT in kinds:
         found.append("The check asks Git about the repository, so commits and tags are inputs.")
 

@@ -13,6 +13,9 @@ from clickgit_observers.inputs import Input
 OUR_REFS = ("refs/click/", "refs/notes/click/")
 UNKNOWN = "unknown"
 _COMMAND_SECONDS = 60
+_CHUNK = 1 << 20
+# How a file on standard input stood before any check could move in it: its offset and change time.
+_stdin_at_first: tuple[int, int] | None = None
 
 
 def unknown(why: str) -> str:
@@ -22,11 +25,16 @@ def unknown(why: str) -> str:
 
 def derived_state(snapshot: Snapshot, item: Input) -> str:
     kind, subject, detail = item
+    if kind == inputs.DATE:
+        # The snapshot predates the run, so one that spans midnight counts for the day that is over.
+        return ambient.calendar_day(snapshot.time, detail)
+    if kind == inputs.STDIN and detail == inputs.AS_FILE:
+        return _stdin_file_state(snapshot)
     if kind == inputs.STDIN:
         state = stdin_state(snapshot)
         return ambient.EMPTY if detail != "read" and state == ambient.TERMINAL else state
     if kind == inputs.PORT:
-        return "open" if ambient.sockets_on(int(subject), detail) else "closed"
+        return _port_state(subject, detail)
     if kind == GIT:
         return _git_state(snapshot, subject)
     if kind == COMMAND and not snapshot.workspace.knows_environment:
@@ -45,7 +53,33 @@ def stdin_state(snapshot: Snapshot) -> str:
         return ambient.EMPTY
     if sys.platform == "win32":
         return ambient.TERMINAL if os.isatty(0) else ambient.WAITING
-    return ambient.stream_state(0)
+    global _stdin_at_first
+    state = ambient.stream_state(0)
+    if state == ambient.WAITING and not _stdin_at_first and os.path.isfile(0):
+        _stdin_at_first = os.lseek(0, 0, os.SEEK_CUR), os.fstat(0).st_ctime_ns
+    return state
+
+
+def _stdin_file_state(snapshot: Snapshot) -> str:
+    if stdin_state(snapshot) != ambient.WAITING or not _stdin_at_first:
+        return "absent"
+    (offset, changed), digest = _stdin_at_first, ""
+    try:
+        for at in range(0, os.fstat(0).st_size, _CHUNK):
+            chunk = digest.encode() + os.pread(0, _CHUNK, at)
+            digest = snapshot.workspace.key.digest_bytes("stdin", chunk)
+    except OSError:
+        return unknown("it is a file that cannot be read")
+    if os.fstat(0).st_ctime_ns != changed:
+        return unknown("its file changed during the run")
+    return f"file {offset} {digest}"
+
+
+def _port_state(address: str, protocol: str) -> str:
+    host, _, number = address.rpartition(":")
+    port, hosts = int(number), (host,) if host else ambient.LOCALHOST
+    is_open = ambient.sockets_on(port, protocol) or ambient.is_redirected(port, protocol, hosts)
+    return "open" if is_open else "closed"
 
 
 def _git_state(snapshot: Snapshot, subject: str) -> str:

@@ -51,6 +51,7 @@ def subject(change: Change, repository: Repository) -> str:
         inputs.PROGRAM: f"the program {change.subject}",
         inputs.PORT: f"port {change.subject}",
         inputs.STDIN: "standard input",
+        inputs.DATE: "the date",
         GIT: f"Git's {change.subject}",
     }.get(change.kind) or repository.relative(change.subject)
 
@@ -62,7 +63,11 @@ def manner(change: Change) -> str:
         return f"cannot be checked: {' '.join(now[2:])}"
     if change.kind == inputs.PROGRAM:
         return f"is now {change.now}" if change.now else "is no longer on PATH"
-    if change.kind in (inputs.PORT, inputs.STDIN):
+    if change.kind == inputs.STDIN and change.detail == inputs.AS_FILE:
+        if change.before == "absent":
+            return "is now a file"
+        return "is no longer that file" if change.now == "absent" else "changed"
+    if change.kind in (inputs.PORT, inputs.STDIN, inputs.DATE):
         return {"waiting": "now has bytes waiting", "idle": "is now an open pipe"}.get(
             now[0], f"is now {now[0]}"
         )

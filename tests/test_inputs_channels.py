@@ -135,3 +135,60 @@ def test_a_message_from_a_socket_on_standard_input_counts_as_reading_it(repo):
     with ours, theirs:
         ours.send(b"ok")
         check.runs(stdin=theirs, saying="it read from its standard input")
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "test $(wc -c) -lt 10",
+        *(
+            pytest.param(f"python -c 'import mmap, os; assert {size} < 10'", marks=pytest.mark.slow)
+            for size in (
+                "os.lseek(0, 0, 2)",
+                "len(mmap.mmap(0, 0, prot=1)[:])",
+                "os.fstat(os.dup(0)).st_size",
+            )
+        ),
+    ],
+)
+def test_a_file_on_standard_input_binds_by_content_once_it_is_used(observed, program):
+    check = observed.script(program)
+    observed.prefix = ("sh", "-c", 'exec "$@" < data.txt', "-", *observed.prefix)
+    check.settles()
+    observed.write({"data.txt": "ok\n"})
+    check.is_reused()
+    observed.write({"data.txt": "much longer than before\n"})
+    check.fails(saying="standard input changed")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "test", ["*(char *)mmap(0, 1, PROT_READ, MAP_PRIVATE, 0, 0) != 'o'", "lseek(0, 0, 2) != 3"]
+)
+def test_a_file_on_standard_input_binds_though_it_was_never_stat_ed(observed, test):
+    source = f"#include <sys/mman.h>\n#include <unistd.h>\nint main() {{ return {test}; }}"
+    observed.write({"use.c": source}).sh("cc -o use.local use.c")
+    observed.prefix = ("sh", "-c", 'exec "$@" < data.txt', "-", *observed.prefix)
+    check = observed.check("./use.local").settles()
+    observed.write({"data.txt": "not ok\n"})
+    check.fails()
+
+
+def test_a_file_on_standard_input_that_is_left_alone_is_no_input(repo):
+    repo.prefix = ("sh", "-c", 'exec "$@" < data.txt', "-")
+    check = repo.script("true").runs()
+    repo.write({"data.txt": "other\n"})
+    check.is_reused()
+
+
+def test_a_pass_that_sized_a_pipe_says_nothing_of_a_file(repo):
+    check = repo.script("test $(stat -c %s -) = 0").runs(feed="a")
+    with open(repo.path / "data.txt") as file:
+        check.fails(stdin=file, saying="standard input is now a file")
+
+
+def test_sizing_a_file_on_another_descriptor_prevents_reuse(repo):
+    repo.prefix = ("sh", "-c", 'exec "$@" 3< data.txt', "-")
+    check = repo.script("test $(wc -c <&3) -lt 10").runs()
+    repo.write({"data.txt": "much longer than before\n"})
+    check.fails()

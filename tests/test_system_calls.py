@@ -2,6 +2,8 @@
 
 import pytest
 
+from clickgit_observers.linux.syscalls import NUMBERS
+
 
 def test_io_uring_is_refused_so_that_nothing_is_read_unseen(observed):
     code = (
@@ -72,3 +74,19 @@ def test_a_path_counts_although_the_call_allows_an_empty_one(observed, flags):
     ).settles()
     observed.write({"tests/test_app.py": None})
     check.fails()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        f"{NUMBERS['clone']}, 0x800011, 0, 0, 0, 0",
+        "435, struct.pack('8Q', 0x800000, 0, 0, 0, 17, 0, 0, 0), 64",
+    ],
+    ids=["clone", "clone3"],
+)
+def test_a_child_that_will_not_be_traced_fails_no_check(observed, call):
+    observed.python(
+        f"import ctypes, os, struct; child = ctypes.PyDLL(None).syscall({call})\n"
+        "child or os._exit(not os.path.exists('data.txt'))\n"
+        "assert os.waitpid(child, 0)[1] == 0"
+    ).runs()

@@ -21,6 +21,7 @@ from clickgit_observers.caches import (
     Cache,
     cache_of,
 )
+from clickgit_observers.dates import date_zones
 from clickgit_observers.files import (
     ABSENT,
     CTIME,
@@ -80,8 +81,16 @@ class Observation:
         self._add_program_lookups(env)
         for protocol, port in recorded.closed_ports:
             self.inputs[inputs.PORT, str(port), protocol] = None
+        for protocol, host, port in recorded.closed_elsewhere:
+            self.inputs[inputs.PORT, f"{host}:{port}", protocol] = None
         if recorded.stdin:
             self.inputs[inputs.STDIN, "", recorded.stdin] = None
+            self.inputs[inputs.STDIN, "", inputs.AS_FILE] = None
+        read = [path for kind, path, _ in self.inputs if kind == inputs.READ]
+        for zone in date_zones(recorded, read, root, env):
+            self.inputs[inputs.DATE, "", zone] = None
+        for descriptor in recorded.grown_files.values():
+            self.gaps.add(f"it wrote to descriptor {descriptor}, which it was handed")
 
     def _cache(self, path: str) -> Cache | None:
         # The repository itself may lie inside somebody's cache.

@@ -12,11 +12,15 @@ MTIME = "mtime"  # modification time, where a tool may have trusted it wrongly
 NAMES = "names"  # a folder's entries; the detail holds the patterns of interest
 PROGRAM = "program"  # where a name leads on PATH; the detail says how many matches count
 WRITABLE = "writable"  # that a path outside the work tree can be written over
-PORT = "port"  # a loopback port that nothing listened on; the detail is the protocol
-STDIN = "stdin"  # what standard input offered; the detail is "read" or "examined"
-DATE = "date"  # the calendar day, as YYYY-MM-DD; the detail names the time zone
+PORT = "port"  # a loopback [HOST:]PORT at which nothing answered; the detail is the protocol
+STDIN = "stdin"  # what standard input offered; the detail is "read", "examined" or AS_FILE
+DATE = "date"  # the calendar day, as YYYY-MM-DD; the detail is a TZ, or empty for the system's
 
 CONTENT_KINDS = frozenset((READ, STAT, OUTPUT, CODE))
+
+# The detail of the STDIN input that binds the content of a regular file there.
+AS_FILE = "file"
+UTC = "UTC0"
 
 # The detail of a STAT input that may stand for a read. No policy excuses a change to such a file.
 REMEMBERED = "remembered"

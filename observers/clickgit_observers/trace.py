@@ -47,8 +47,13 @@ class Trace:
         self.connections: set[str] = set()
         self.networked = False  # it used an IP address, if only its own
         self.closed_ports: set[tuple[str, int]] = set()
+        self.closed_elsewhere: set[tuple[str, str, int]] = set()  # at hosts such as 127.0.0.2
         self.bound_ports: set[int] = set()
         self.stdin: str | None = None
+        self.date_zones: set[str] = set()  # the TZ of each program that asked for the date
+        self.unwatched_pythons = 0  # those that started with no probe to say so
+        self.python_lines: set[bytes] = set()  # command lines, which may hold code
+        self.grown_files: dict[str, int] = {}  # inherited ones, with their descriptors
         self.consumed_input = False
         self.interrupted = False  # by a signal from outside, sent straight to one of its processes
         # Reasons to think that being observed changed what the command did.

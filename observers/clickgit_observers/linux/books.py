@@ -48,6 +48,10 @@ class Books:
             self._programs[thread] = name
             if asks_for_times:
                 self.trace.time_readers.add(name)
+            if name.startswith("python"):
+                self.trace.python_lines.add(processes.command_line(thread))
+            elif name == "date":
+                self.trace.date_zones.add(processes.time_zone(thread))
         return name
 
     def reader(self, thread: int, path: str) -> str:

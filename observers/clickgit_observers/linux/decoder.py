@@ -12,7 +12,7 @@ from clickgit_observers.linux.books import CWD, INT, Books
 from clickgit_observers.linux.file_calls import FileCalls
 from clickgit_observers.linux.ledger import is_pseudo
 from clickgit_observers.linux.network import NAME_SERVICES, unix_path
-from clickgit_observers.linux.syscalls import AUDIT_ARCHES, MACHINE, NUMBERS, READS
+from clickgit_observers.linux.syscalls import AUDIT_ARCHES, CLONE_UNTRACED, MACHINE, NUMBERS, READS
 from clickgit_observers.probes import FOLDER as PROBES
 from clickgit_observers.probes.protocol import MESSAGE, SEPARATOR, TYPE_ONLY
 from clickgit_observers.signals import signal
@@ -154,7 +154,7 @@ class Decoder:
                 lambda t, _: self._books.inherited.read_stdin(t),
             ),
             **dict.fromkeys(
-                ("dup", "dup2", "dup3", "fstat", "ioctl"),
+                ("dup", "dup2", "dup3", "fstat", "ioctl", "lseek", "mmap"),
                 lambda t, _: self._books.inherited.examine_stdin(t),
             ),
             "fcntl": lambda t, a: (
@@ -163,6 +163,7 @@ class Decoder:
             "kill": self._ask_after,
             "rt_sigaction": self._set_handler,
             **dict.fromkeys(("ptrace", "clone"), self._debug),
+            "clone3": self._clone,
             "seccomp": self._gap("it set up an observer of its own"),
             **dict.fromkeys(_REMOUNTS, self._gap("it changed its view of the file system")),
             **dict.fromkeys(_ADMINISTRATION, self._gap("it changed the system's own settings")),
@@ -201,6 +202,10 @@ class Decoder:
             self._has_parts = True
             if not parts.assign(self._caller, int(patterns)):
                 self._books.trace.gaps.add("its shards cannot be told apart under `ulimit -x`")
+        elif verb == "watching":
+            self._books.trace.unwatched_pythons -= 1
+        elif verb == "date":
+            self._books.trace.date_zones.add(patterns)
         elif verb == "lost":
             self._books.trace.gaps.add("a probe could not report what ran")
         for folder in folders:
@@ -262,6 +267,10 @@ class Decoder:
 
     def _debug(self, _thread: int, _arguments: Sequence[int]) -> None:
         self._books.trace.hazards.add("it uses ptrace itself")
+
+    def _clone(self, thread: int, arguments: Sequence[int]) -> None:
+        if self._books.memory.word(thread, arguments[0]) & CLONE_UNTRACED:
+            self._debug(thread, arguments)
 
     def _share(self, _thread: int, arguments: Sequence[int]) -> None:
         if arguments[0] & INT:  # any key but IPC_PRIVATE can be known to another program

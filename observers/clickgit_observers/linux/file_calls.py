@@ -183,3 +183,6 @@ class FileCalls:
                     f"it ran {real}, which gains no privileges while observed"
                 )
             path, base = interpreter(real), CWD
+            is_script = path and not os.path.basename(path).startswith("ld")
+            if os.path.basename(real).startswith(("python", "pypy")) and not is_script:
+                self._books.trace.unwatched_pythons += 1

@@ -63,7 +63,11 @@ class Inherited:
         self._blind |= libc.inotify_add_watch(self._events, os.fsencode(path), _IN_ACCESS) < 0
 
     def _is_stdin(self, thread: int) -> bool:
-        return self._streams.get(_identity(f"/proc/{thread}/fd/0")) == 0
+        link = f"/proc/{thread}/fd/0"
+        descriptor = self._streams.get(_identity(link))
+        if descriptor and os.path.isfile(link):  # as after `<&3`
+            self._trace.gaps.add(f"it used descriptor {descriptor}, which it was handed")
+        return descriptor == 0
 
     def read_stdin(self, thread: int) -> None:
         if self._trace.stdin != "read" and self._is_stdin(thread):
@@ -75,8 +79,8 @@ class Inherited:
             self.watch("/proc/self/fd/0")
 
     def examine_stdin(self, thread: int) -> None:
-        """It asked what standard input is, or copied it: it might read one that had bytes."""
-        if self._trace.stdin is None and self._is_stdin(thread):
+        """It sized, sought, mapped or copied standard input: it might read one that had bytes."""
+        if self._is_stdin(thread) and self._trace.stdin is None:
             self._trace.stdin = "examined"
 
     def reopen(self, link: str) -> bool:
@@ -99,4 +103,4 @@ class Inherited:
             trace.consumed_input = direct or self._blind
         for descriptor, size in self._files.items():
             if os.fstat(descriptor).st_size != size:
-                trace.gaps.add(f"it wrote to descriptor {descriptor}, which it was handed")
+                trace.grown_files[os.readlink(f"/proc/self/fd/{descriptor}")] = descriptor

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from _socket import AF_INET, AF_INET6, AF_NETLINK, AF_UNIX, AF_UNSPEC, inet_ntop
 
-from clickgit_observers.ambient import sockets_on
+from clickgit_observers.ambient import LOCALHOST, is_redirected, sockets_on
 from clickgit_observers.trace import Trace
 
 # The C library asks these about users and hosts, in nearly every program.
@@ -32,8 +32,8 @@ class Network:
         self._own_names.add(address)
         port = int.from_bytes(address[2:4], "big")
         if port and int.from_bytes(address[:2], "little") in (AF_INET, AF_INET6):
-            self._trace.bound_ports.add(port)
             self._note_port(thread, _protocol(thread, descriptor), port)  # it has to be free
+            self._trace.bound_ports.add(port)
 
     def reach(self, thread: int, descriptor: int, address: bytes) -> None:
         family = int.from_bytes(address[:2], "little")
@@ -60,17 +60,36 @@ class Network:
             self._trace.connections.add(f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
         else:
             self._note_port(thread, kind, port)
+            is_elsewhere = host.startswith("127.") and host not in LOCALHOST
+            if is_elsewhere and (kind, port) not in self._own_ports:
+                self._note_host(thread, kind, host, port)
+
+    def _note_host(self, thread: int, kind: str, host: str, port: int) -> None:
+        if self._leads_outside(thread, kind, port, (host,)):
+            self._trace.connections.add(f"localhost:{port}")
+        else:
+            self._trace.closed_elsewhere.add((kind, host, port))
 
     def _note_port(self, thread: int, kind: str, port: int) -> None:
         if (kind, port) in self._own_ports:
             return
         answering = sockets_on(port, kind, thread)
-        if not answering:
-            self._trace.closed_ports.add((kind, port))
-        elif answering <= self._own_sockets:
+        if answering and answering <= self._own_sockets:
             self._own_ports.add((kind, port))
-        else:
+        elif answering or self._leads_outside(thread, kind, port, LOCALHOST):
             self._trace.connections.add(f"localhost:{port}")
+        else:
+            self._trace.closed_ports.add((kind, port))
+
+    def _leads_outside(self, thread: int, kind: str, port: int, hosts: tuple[str, ...]) -> bool:
+        """Neither observer sees a call's result, so make the same connection just before it."""
+        if f"localhost:{port}" in self._trace.connections:
+            return True
+        is_ours = os.readlink(f"/proc/{thread}/ns/net") == os.readlink("/proc/self/ns/net")
+        if not is_ours or port in self._trace.bound_ports or kind not in ("tcp", "udp"):
+            return False
+        # The run's own server may have begun to listen in the meantime.
+        return is_redirected(port, kind, hosts) and not sockets_on(port, kind, thread)
 
 
 def _protocol(thread: int, descriptor: int) -> str:

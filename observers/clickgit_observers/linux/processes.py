@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from clickgit_observers.inputs import UTC
 from clickgit_observers.linux.libc import checked, libc
 from clickgit_observers.listing import CACHE_NAMES
 from clickgit_observers.signals import signal
@@ -52,11 +53,17 @@ def _namespace_depth() -> int:
         return len(status.read().partition(b"\nNSpid:")[2].partition(b"\n")[0].split())
 
 
+def command_line(thread: int) -> bytes:
+    with open(f"/proc/{thread}/cmdline", "rb", buffering=0) as file:
+        return file.readall()
+
+
 def program(thread: int) -> tuple[str, bool]:
     """Its name, and whether its command line asks for modification times."""
     name = os.readlink(f"/proc/{thread}/exe").rpartition("/")[2]
-    with open(f"/proc/{thread}/cmdline", "rb", buffering=0) as file:
-        line = file.readall()
+    line = command_line(thread)
+    if line.partition(b"\0")[0].rpartition(b"/")[2] == b"date":
+        name = "date"  # which may be one face of a program such as busybox
     if name == "find" and (sought := _caches_sought(os.fsdecode(line))):
         name = " ".join([SEEKING, *sought])
     if name not in _INDIFFERENT:
@@ -64,6 +71,13 @@ def program(thread: int) -> tuple[str, bool]:
     words, (needed, barred) = os.fsdecode(line).split("\0")[1:], _INDIFFERENT[name]
     indifferent = (needed is None or _has_option(words, needed)) and not _has_option(words, barred)
     return PREPARING if indifferent else name, False
+
+
+def time_zone(thread: int) -> str:
+    """As the detail of a DATE input."""
+    with open(f"/proc/{thread}/environ", "rb") as block:
+        _, is_set, rest = (b"\0" + block.read()).partition(b"\0TZ=")
+    return (os.fsdecode(rest.partition(b"\0")[0]) or UTC) if is_set else ""
 
 
 def _caches_sought(line: str) -> list[str]:

@@ -8,7 +8,14 @@ import os
 import struct
 
 from clickgit_observers.linux.libc import checked, libc
-from clickgit_observers.linux.syscalls import AUDIT_ARCHES, MACHINE, NEWEST_KNOWN, NUMBERS, READS
+from clickgit_observers.linux.syscalls import (
+    AUDIT_ARCHES,
+    CLONE_UNTRACED,
+    MACHINE,
+    NEWEST_KNOWN,
+    NUMBERS,
+    READS,
+)
 from clickgit_observers.probes.protocol import REPEAT
 
 TRACE, NOTIFY, _ALLOW, _ERRNO = 0x7FF00000, 0x7FC00000, 0x7FFF0000, 0x00050000
@@ -21,7 +28,9 @@ _LOAD, _RETURN, _EQUAL, _GREATER, _ANY_BIT = 0x20, 0x06, 0x15, 0x25, 0x45
 _TO_INDEX, _SUBTRACT_INDEX = 0x07, 0x1C
 _CALLER = 8  # the offset of the instruction pointer
 _LIBRARY_SPAN = 1 << 20
-_AT_EMPTY_PATH, _AT_FDCWD, _CLONE_UNTRACED = 0x1000, 0xFFFFFF9C, 0x00800000
+_AT_EMPTY_PATH, _AT_FDCWD, _MAP_ANONYMOUS = 0x1000, 0xFFFFFF9C, 0x20
+# Only notification can be interrupted by a handler, and only a tracer can lose a child.
+_NEEDLESS = {TRACE: "rt_sigaction", NOTIFY: "clone3"}
 
 # A test is (offset of a 32-bit word in seccomp_data, comparison, value, verdict when true).
 # Two offsets stand for the difference of their words. The first true test decides; a call that
@@ -57,7 +66,11 @@ _ON_STDIN = _when(0, _EQUAL, 0)
 _CONDITIONS: dict[str, tuple[list[_Test], bool]] = {
     **dict.fromkeys(READS, _ON_STDIN),
     **dict.fromkeys(
-        ("copy_file_range", "dup", "dup2", "dup3", "fcntl", "fstat", "ioctl"), _ON_STDIN
+        ("copy_file_range", "dup", "dup2", "dup3", "fcntl", "fstat", "ioctl", "lseek"), _ON_STDIN
+    ),
+    "mmap": (
+        [(_argument(3), _ANY_BIT, _MAP_ANONYMOUS, False), (_argument(4), _EQUAL, 0, True)],
+        False,
     ),
     "openat": ([(_argument(0), _EQUAL, REPEAT, False)], True),
     "kill": _when(1, _EQUAL, 0),
@@ -67,7 +80,8 @@ _CONDITIONS: dict[str, tuple[list[_Test], bool]] = {
     "sendto": _when_given(4),
     "rt_sigaction": _when_given(1),
     "utimensat": _when_given(1),
-    "clone": _when(0, _ANY_BIT, _CLONE_UNTRACED),
+    "clone": _when(0, _ANY_BIT, CLONE_UNTRACED),
+    "clone3": ([], True),  # its flags are in memory, which a filter cannot read
     "seccomp": _when(1, _ANY_BIT, NEW_LISTENER),
 }
 
@@ -98,8 +112,7 @@ def program(stop: int) -> bytes:
     for name, (tests, otherwise) in _CONDITIONS.items():
         if name not in NUMBERS:
             continue
-        # Only notification can be interrupted by a handler, so only it watches for them.
-        verdicts = (_ALLOW, _ALLOW if name == "rt_sigaction" and stop == TRACE else stop)
+        verdicts = (_ALLOW, _ALLOW if name == _NEEDLESS[stop] else stop)
         block = []
         for offset, comparison, value, stops in tests:
             block += [*_load(offset), *_decide(comparison, value, verdicts[stops])]

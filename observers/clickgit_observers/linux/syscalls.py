@@ -21,6 +21,7 @@ _TABLE: dict[str, tuple[int, int | None]] = {
     "chown": (92, None),
     "chroot": (161, 51),
     "clone": (56, 220),
+    "clone3": (435, 435),
     "connect": (42, 203),
     "copy_file_range": (326, 285),
     "creat": (85, None),
@@ -59,12 +60,14 @@ _TABLE: dict[str, tuple[int, int | None]] = {
     "listxattrat": (465, 465),
     "llistxattr": (195, 12),
     "lremovexattr": (198, 15),
+    "lseek": (8, 62),
     "lsetxattr": (189, 6),
     "lstat": (6, None),
     "mkdir": (83, None),
     "mkdirat": (258, 34),
     "mknod": (133, None),
     "mknodat": (259, 33),
+    "mmap": (9, 222),
     "mount": (165, 40),
     "mount_setattr": (442, 442),
     "move_mount": (429, 429),
@@ -80,6 +83,7 @@ _TABLE: dict[str, tuple[int, int | None]] = {
     "openat2": (437, 437),
     "pivot_root": (155, 41),
     "pread64": (17, 67),
+    "preadv": (295, 69),
     "preadv2": (327, 286),
     "ptrace": (101, 117),
     "quotactl": (179, 60),
@@ -124,7 +128,11 @@ _TABLE: dict[str, tuple[int, int | None]] = {
     "utimensat": (280, 88),
     "utimes": (235, None),
 }
-READS = ("read", "readv", "pread64", "preadv2", "recvfrom", "recvmsg", "recvmmsg", "splice")
+READS = (
+    *("read", "readv", "pread64", "preadv", "preadv2"),
+    *("recvfrom", "recvmsg", "recvmmsg", "splice"),
+)
+CLONE_UNTRACED = 0x00800000
 
 
 def numbers(machine: str) -> dict[str, int]:

@@ -6,6 +6,8 @@ A message is an `access` call on MESSAGE and its fields, joined by SEPARATOR:
     sought PATTERNS FOLDER...   PATTERNS were looked up in earlier listings of these folders
     purpose NAME                this thread's next calls are for NAME; an empty name ends it
     part NUMBER                 this process, and all that it starts, belongs to that part of a run
+    watching                    this Python, which has just started, will report the date
+    date ZONE                   the project's code asks for the date; ZONE is TZ, or empty if unset
     lost                        something could not be reported, so the observation is incomplete
 """
 

@@ -20,7 +20,7 @@ sys.path_importer_cache.pop(_here + "/", None)
 if sys.version_info >= (3, 10) and sys.implementation.name == "cpython":
     _probe = {"__name__": "git click probe"}
     try:
-        _names = ["protocol", "python_probe"]
+        _names = ["protocol", "python_probe", "date_watch"]
         _words = sys.orig_argv[len(sys.orig_argv) - len(sys.argv) :]  # the script or module first
         _runner = os.path.basename("".join(_words[:1])).replace("py.test", "pytest")
         _runner = _runner.removeprefix("-m")
