@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from clickgit.baseline import Baseline, Damaged
 from clickgit.console import DAY
-from clickgit.environment import Names, is_proxy
-from clickgit.snapshot import COMMAND, VARIABLE, Change, Snapshot
+from clickgit.environment import GIT_IDENTITY, Names, is_proxy
+from clickgit.snapshot import COMMAND, GIT, VARIABLE, Change, Snapshot
 from clickgit_observers import inputs
 
 TYPE_CHECKING = False
@@ -153,10 +153,23 @@ def variable_changes(baseline: Baseline, now: Snapshot) -> list[Change]:
     bound, changes = Names(now.check.rules["bind_env"]), []
     for name in sorted({name for name, _ in before.items() ^ after.items()}):
         idle = (name == "PATH" and not facts["binds_path"]) or (offline and is_proxy(name))
+        idle = idle or (name in GIT_IDENTITY and not _may_have_used_git(baseline))
         if name in bound or not idle:
             states = before.get(name, "absent"), after.get(name, "absent")
             changes.append(Change((VARIABLE, name, ""), *states))
     return changes
+
+
+def _may_have_used_git(baseline: Baseline) -> bool:
+    """A library that stands in for the program still looks for the user's Git settings."""
+    if not baseline.facts["observer"] or baseline.facts["gaps"]:
+        return True
+    return any(
+        kind == GIT
+        or subject.endswith(("/.gitconfig", "/.git/config"))
+        or (kind == inputs.READ and subject.endswith("/git"))
+        for kind, subject, _ in baseline.all_inputs()
+    )
 
 
 def input_changes(baseline: Baseline, now: Snapshot) -> list[Change]:
