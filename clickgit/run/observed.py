@@ -40,6 +40,7 @@ def describe_observation(facts: Facts, seen: list[Mapping[str, Any]]) -> None:
 
 class Observed:
     def __init__(self, now: Snapshot, trace: Trace) -> None:
+        from clickgit.run.cache_inputs import cache_inputs, lost_entry
         from clickgit.run.git_inputs import strip_housekeeping
         from clickgit_observers.classify import Observation
         from clickgit_observers.sandbox import strip_placeholders
@@ -55,6 +56,10 @@ class Observed:
         self.states: dict[Input, str] = {item: now.state(item) for item in items}
         self._distrust_mtimes()
         self._require_stillness()
+        cached = cache_inputs(trace, root)
+        self.states |= {item: now.state(item) for item in cached}
+        if lost := lost_entry(trace, cached):
+            raise NotKept(f"{self._repository.relative(lost)} changed while it ran")
         self._tidy(ref_paths)
         self.facts: Mapping[str, Any] = {
             "binds_path": seen.needs_path_text,

@@ -24,6 +24,8 @@ class Cache:
         real: str = "",
         marker: str = "",
         real_looks: int = READ,
+        entries: str = "",
+        is_rewritten: bool = False,
     ) -> None:
         self.paths = paths
         self.starts = re.compile(paths).match  # just after a slash
@@ -32,6 +34,8 @@ class Cache:
         self.real = real  # files in it that do decide a result when they are read
         self.real_looks = real_looks
         self.marker = marker  # a file that its folder gets when it is made, and never again
+        self.entries = entries  # files in it that may stand for a file which the tool then ignores
+        self.is_rewritten = is_rewritten  # every edit changes them, so the marker stands for them
 
     def marker_beside(self, path: str) -> str:
         """The marker of the cache that holds `path`; empty if it has none."""
@@ -41,15 +45,25 @@ class Cache:
     def is_real(self, path: str) -> bool:
         return bool(self.real and re.search(self.real, path))
 
+    def is_entry(self, path: str) -> bool:
+        return bool(self.entries and re.search(self.entries, path))
+
 
 # Python hides in programs of any name, and most others only pass by. These ask on purpose.
 BYTECODE = Cache(
     r"__pycache__(?:$|/[^/]+\.pyc(?:\.\d+)?$)", rf"(?!{SEEKING}|(?:dash|bash|test|\[)$).*"
 )
 # Projects have folders with such names too, so this one counts only in a temporary folder.
-JEST = Cache(r"jest_[0-9a-z]+(?:$|/)", _NODE, warm=True)
+JEST = Cache(r"jest_[0-9a-z]+(?:$|/)", _NODE, warm=True, entries=r"/jest-transform-cache-")
+NUMBA = Cache(
+    r"[^/]+\.py\d+[a-z]*\.(?:nbi|\d+\.nbc)(?:\.tmp\.\w+)?$|\.cache/numba(?:$|/)",
+    _PYTHON,
+    warm=True,
+    entries=r"\.nb[ic]$",
+)
 CACHES = (
     BYTECODE,
+    NUMBA,
     Cache(
         r"\.pytest_cache(?:$|/)|pytest-cache-files-",
         _PYTHON,
@@ -58,26 +72,67 @@ CACHES = (
     ),
     Cache(r"pytest-of-[^/]+(?:/garbage-.*|/pytest-\w+(?:/\.lock)?)?$", _PYTHON),
     Cache(r"\.hypothesis(?:$|/(?!examples/))", _PYTHON),
-    Cache(r"\.mypy_cache(?:$|/)", _PYTHON, warm=True, marker="CACHEDIR.TAG"),
-    Cache(r"\.ruff_cache(?:$|/)", r"ruff", warm=True, marker="CACHEDIR.TAG"),
+    Cache(
+        r"\.mypy_cache(?:$|/)",
+        _PYTHON,
+        warm=True,
+        marker="CACHEDIR.TAG",
+        entries=_EVERY_FILE,
+        is_rewritten=True,
+    ),
+    Cache(
+        r"\.ruff_cache(?:$|/)",
+        r"ruff",
+        warm=True,
+        marker="CACHEDIR.TAG",
+        entries=_EVERY_FILE,
+        is_rewritten=True,
+    ),
     # tox empties or replaces these before each use.
     Cache(r"\.tox/(?:\.tmp|\.pkg[^/]*/dist|[^/]+/(?:log|tmp))(?:$|/)", _PYTHON, real=_EVERY_FILE),
     Cache(r"\.cache/pip/wheels(?:$|/)", _PYTHON, real=_EVERY_FILE),
-    Cache(r"\.cache/uv(?:$|/)|uv-[0-9a-f]+\.lock$|\.venv/\.lock$", r"uvx?"),
-    Cache(r"\.npm(?:$|/_logs|/_cacache|/_update-notifier-last-checked$)", _NODE),
-    Cache(r"node_modules/\.vite(?:-temp)?(?:$|/)|node-compile-cache(?:$|/)", _NODE),
-    Cache(r"v8-compile-cache-\d+(?:$|/)|node_modules/\.cache(?:$|/prettier$|/nyc(?:$|/))", _NODE),
-    Cache(r"node_modules/\.vitest-cache(?:$|/)", _NODE, warm=True),
+    Cache(
+        r"\.cache/uv(?:$|/)|uv-[0-9a-f]+\.lock$|\.venv/\.lock$",
+        r"uvx?",
+        entries=r"/(?:sdists|built-wheels|wheels|archive|simple)-v\d+/(?!.*\.lock$)",
+    ),
+    Cache(
+        r"\.npm(?:$|/_logs|/_cacache|/_update-notifier-last-checked$)", _NODE, entries=r"/_cacache/"
+    ),
+    Cache(
+        r"node_modules/\.vite(?:-temp)?(?:$|/)|node-compile-cache(?:$|/)",
+        _NODE,
+        entries=r"/\.vite/(?:.+/)?deps[^/]*/",
+    ),
+    Cache(
+        r"v8-compile-cache-\d+(?:$|/)|node_modules/\.cache(?:$|/prettier$|/nyc(?:$|/))",
+        _NODE,
+        entries=r"/\.cache/nyc/",
+    ),
+    Cache(r"node_modules/\.vitest-cache(?:$|/)", _NODE, warm=True, entries=_EVERY_FILE),
     Cache(r"\.local/share/vitest(?:$|/\.vitest-secret-token$)", _NODE),
     JEST,
     Cache(r"var/lib/libuuid/clock[^/]*$", r".*"),  # it only keeps time-based ids apart
     Cache(r"\.cargo/\.(?:package-cache|global-cache)|\.rustc_info\.json$", r"cargo"),
-    Cache(r"\.cache/go-build(?:$|/)", _GO, warm=True, real=r"/testexpire\.txt$", marker="README"),
+    Cache(
+        r"\.cache/go-build(?:$|/)",
+        _GO,
+        warm=True,
+        real=r"/testexpire\.txt$",
+        marker="README",
+        entries=r"-[ad]$",
+    ),
     Cache(r"\.config/go/telemetry(?:$|/)", _GO),
     Cache(
         r"Testing/Temporary(?:$|/)", r"ctest", real=r"/LastTestsFailed[^/]*$|/CTestCheckpoint\.txt$"
     ),
-    Cache(r"(?:\.cache/ccache|\.ccache|ccache-tmp)(?:$|/)", r"ccache", warm=True, real=r"\.conf$"),
+    Cache(
+        r"(?:\.cache/ccache|\.ccache|ccache-tmp)(?:$|/)",
+        r"ccache",
+        warm=True,
+        real=r"\.conf$",
+        entries=r"/[0-9a-z]{20,}[MR]?$",
+    ),
 )
 _ANY = re.compile(f"/(?:{'|'.join(cache.paths for cache in CACHES)})")
 
