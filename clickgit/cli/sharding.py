@@ -45,7 +45,7 @@ def _chosen(workspace: Workspace, words: list[str]) -> list[Check]:
     checks = workspace.named_checks(words) if workspace.policy["checks"] else []
     if not (found := checks if words else list(filter(_splittable, checks))):
         names = some([check.name for check in checks], 8)
-        none = f"No named check ({names}) is plainly pytest, unittest, vitest or jest. "
+        none = f"No named check ({names}) is plainly pytest, unittest or vitest. "
         raise Refusal(
             f"{none if checks else ''}Name the suite to split.",
             "For example: git click sharding init -- pytest -q",
@@ -131,9 +131,12 @@ def status_command(as_json: bool) -> None:
     workspace, reports = _workspace(), []
     for check in _planned(workspace):
         now = Assessment(workspace, check).now
-        shards, admission = shard_reports(now), Admission(splitter_for(now))
+        splitter = splitter_for(now)
+        shards, admission = shard_reports(now), Admission(splitter)
         found, step = tally(shards), "nothing"
-        if drift := _drift(check, [shard["shard"] for shard in shards]):
+        if why := splitter.obstacle():
+            found = f"it runs whole, as {why}"
+        elif drift := _drift(check, [shard["shard"] for shard in shards]):
             found, step = f"{found}; since it was measured: {some(drift)}", _REFRESH
         elif admission.is_unfit:
             found, step = f"it runs whole, as {admission.status}", _REFRESH
@@ -161,6 +164,9 @@ def refresh_command(dry_run: bool, as_json: bool) -> int:
         outcome = verify(workspace, check, options)
         status = status or outcome.status
         splitter = splitter_for(Assessment(workspace, check).now)
+        if why := splitter.obstacle():
+            reports.append({"check": check.label, "message": f"{check.label} runs whole: {why}."})
+            continue
         shards = list(splitter.parts()) if splitter.files else []
         needs_proposal = (
             _drift(check, shards) or splitter.memory.get("clashed") or Admission(splitter).is_unfit

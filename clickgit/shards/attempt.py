@@ -51,7 +51,7 @@ class ShardedAttempt(Attempt):
             if not wants_whole and check.share[:1] in ([], [1]):
                 why = "one such pass admits its shard map"
                 if admission.status == ADMITTED:
-                    why = "something that it lists or reads outside its shards has changed"
+                    why = self._splitter.why_no_session()
                 say(f"{check.label} runs whole this time: {why}")
             self._admit(assessment, reason)
             if self.execution.status or wants_whole or not check.share:
@@ -162,6 +162,12 @@ class ShardedAttempt(Attempt):
             standings = splitter.standings()
         else:
             self._decide_whole(assessment, "its shards keep changing each other's inputs")
+            return
+        has_passed = rounds and not (self.execution.status or self.execution.interrupted)
+        needs_whole_pass = not (splitter.has_own_session or self._check.share)
+        if has_passed and needs_whole_pass and not splitter.session_pass():
+            say("its shards no longer answer for all that it reads, so it runs again, whole")
+            self._decide_whole(assessment, reason)
             return
         self.ran = bool(rounds)
         evidence = self._workspace.evidence

@@ -1,37 +1,45 @@
-"""Shards that are commands of their own: those of a written map, and vitest's and jest's files."""
+"""Shards that are commands of their own: those of a written map, and vitest's files."""
 
 from __future__ import annotations
 
 import os
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from clickgit.baseline import Baseline, Damaged
 from clickgit.console import say, some
-from clickgit.decision import input_changes
+from clickgit.decision import Reuse, input_changes
 from clickgit.run.execution import Execution
 from clickgit.run.workers import Worker, run_workers
 from clickgit.shards import javascript
 from clickgit.shards.collisions import collisions
+from clickgit.shards.remainder import Remainder, paths_read, unread
 from clickgit.shards.splitter import Round, Splitter, Unsplittable
 from clickgit.store.evidence import KEPT_PER_SHARD
 from clickgit.store.state import discard, load
-from clickgit_observers import inputs
 from clickgit_observers.probes.parts import cost_of, parts_of
 from clickgit_policy.compiled import SHARDS, rules_for
 from clickgit_policy.fit import matcher
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from clickgit.check import Check
     from clickgit.shards.judging import Standing
     from clickgit.store.state import Lock
     from clickgit.verify import Options
+    from clickgit_observers.inputs import Input
     from clickgit_observers.probes.parts import Part
     from clickgit_policy.compiled import Rules
 
 
 class Commands(Splitter):
+    def obstacle(self) -> str:
+        return javascript.obstacle(self) if self.plan["runner"] else ""
+
     def resolve(self, options: Options, turn: Lock) -> None:
+        if why := self.obstacle():
+            raise Unsplittable(why)
         if self.plan["runner"]:
             self.files = javascript.test_files(self, turn)
         else:
@@ -79,37 +87,45 @@ class Commands(Splitter):
             "digest": f"{parent['digest']} {own['digest']}",
         }
 
+    def _shard_inputs(self) -> set[Input]:
+        """Those of each shard's pass that applies, or else of its latest."""
+        checks = [check for name, part in self.parts().items() for check in self.checks(name, part)]
+        found: set[Input] = set()
+        for check in checks:
+            verdict = self.moment.verdict(check)
+            own = [verdict.baseline] if isinstance(verdict, Reuse) else self.moment.baselines(check)
+            found.update(own[0].all_inputs() if own else ())
+        return found
+
     def session_pass(self) -> Baseline | None:
         for baseline in self.moment.baselines(self.session):
             try:
-                same_files = baseline.facts["inventory"] == self.files
-                if same_files and not input_changes(baseline, self.moment):
+                facts: Mapping[str, Any] = baseline.facts
+                if facts["inventory"] != self.files or input_changes(baseline, self.moment):
+                    continue
+                if not unread(self, facts["left_to_shards"], paths_read(self._shard_inputs())):
                     return baseline
-            except Damaged:
+            except (Damaged, KeyError):
                 continue
         return None
 
-    def keep_session(self, whole: Baseline | None) -> None:
-        """Bind what the whole run listed, or looked at and no shard does.
+    def why_no_session(self) -> str:
+        if untested := self.memory.get("untested"):
+            return f"no shard reads {untested}, which may depend on what has changed"
+        return super().why_no_session()
 
-        Nothing else knows what the parent would run. A change to any of that makes it run whole.
-        """
+    def keep_session(self, whole: Baseline | None) -> None:
+        """Only a whole run that was kept knows what the parent does beyond its shards."""
+        if whole is None:
+            return
         self.look_again()
-        repository, residue = self.workspace.repository, {}
-        checks = [check for name, part in self.parts().items() for check in self.checks(name, part)]
-        latest = [found[0] for check in checks if (found := self.moment.baselines(check))]
-        theirs = {item[:2] for baseline in latest for item in baseline.all_inputs()}
-        for item, state in whole.all_inputs().items() if whole else ():
-            kind, path, _ = item
-            is_shards = not theirs.isdisjoint(((kind, path), (inputs.READ, path)))
-            is_own = kind == inputs.NAMES or not (is_shards or kind == inputs.OUTPUT)
-            if is_own and repository.relative(path) != path:
-                residue[item] = state
-        fields = {"id": os.urandom(8).hex(), "seconds": 0, "inputs": len(residue), "name": ""}
+        rest = Remainder(self, whole.all_inputs(), self._shard_inputs())
+        self.remember(untested=rest.untested and self.workspace.repository.relative(rest.untested))
+        fields = {"id": os.urandom(8).hex(), "seconds": 0, "inputs": len(rest.states), "name": ""}
         fields |= {"complete": True, "most": KEPT_PER_SHARD}
-        facts = {"inventory": self.files}
+        facts = {"inventory": self.files, "left_to_shards": rest.left_to_shards}
         self.workspace.evidence.add_pass(
-            self.session.id, self.workspace.commit, fields, [facts, residue]
+            self.session.id, self.workspace.commit, fields, [facts, rest.states]
         )
 
     def run(
@@ -141,6 +157,10 @@ class Commands(Splitter):
                     footprints[name] = prints
         done.execution.seconds = time.monotonic() - began
         done.collisions = collisions(footprints)
+        if self.plan["runner"] and any(
+            javascript.has_coverage(it[2]) for it in footprints.values()
+        ):
+            done.doubt = "its configuration turns on coverage, which speaks of the whole run"
         return done
 
     def _take(

@@ -1,11 +1,12 @@
-"""vitest and jest: asking for their test files, and running some of them."""
+"""vitest: asking for its test files, and running some of them. jest is only recognised."""
 
 from __future__ import annotations
 
 import json
 import os
 import shlex
-import tempfile
+from glob import escape, glob
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clickgit import output
@@ -13,18 +14,21 @@ from clickgit.agent.vocabulary import after_run, unwrapped
 from clickgit.decision import Reuse
 from clickgit.repository import read_small
 from clickgit.run.attempt import Attempt
+from clickgit.shards.remainder import paths_read
 from clickgit.shards.splitter import Unsplittable
 from clickgit.verify import Assessment, Options
 
 if TYPE_CHECKING:
+    from clickgit.check import Check
     from clickgit.shards.splitter import Splitter
     from clickgit.store.state import Lock
 
 RUNNERS = ("vitest", "jest")
 _WHOLE_RUN = (
-    *("--coverage", "--collectCoverage", "--json", "--outputFile", "--reporter", "--shard"),
-    *("--changed", "--onlyChanged", "--onlyFailures", "--lastCommit", "--typecheck"),
+    *("--coverage", "--json", "--outputFile", "--reporter", "--shard", "--changed", "--typecheck"),
 )
+_OTHER_COMMANDS = ("related", "bench", "list", "init", "watch", "dev")
+_JEST = "jest's shards cannot share its cache, and caches of their own would outlive --clearCache"
 
 
 def direct_command(argv: list[str], folder: str) -> list[str]:
@@ -48,20 +52,42 @@ def direct_command(argv: list[str], folder: str) -> list[str]:
     return ["npx", "--no", "--", *words] if is_plain and "".join(words[:1]) in RUNNERS else []
 
 
+def obstacle(splitter: Splitter) -> str:
+    runner = splitter.plan["runner"]
+    words = unwrapped(direct_command(splitter.parent.argv, splitter.parent.folder))
+    if words[:1] != [runner]:
+        return f"its map is for {runner}, and the command is not plainly that"
+    if runner == "jest":
+        return _JEST
+    if asked := [word for word in words if word.startswith(_WHOLE_RUN)]:
+        return f"{asked[0]} speaks of the whole run"
+    command = next((word for word in words if word in ("run", *_OTHER_COMMANDS)), "run")
+    return "" if command == "run" else f"only `vitest run` is split, not `vitest {command}`"
+
+
+def has_coverage(used: set[str]) -> bool:
+    return any("/@vitest/coverage-" in path for path in used)
+
+
+def _require_no_threshold(splitter: Splitter, listing: Check) -> None:
+    """Each shard would be held to it alone. To list its files, vitest has read its settings."""
+    paths = set(glob(os.path.join(escape(listing.folder), "vite*.config.*")))
+    assessment = Assessment(splitter.workspace, listing)
+    for baseline in assessment.applying():
+        paths |= paths_read(set(baseline.all_inputs()))
+    for path in sorted(paths):
+        name = splitter.workspace.repository.relative(path)
+        is_own = name != path and "node_modules" not in name.split("/")
+        if is_own and b"thresholds" in Path(path).read_bytes():
+            raise Unsplittable(f"the coverage threshold in {name} speaks of the whole run")
+
+
 def _runner_words(splitter: Splitter) -> tuple[list[str], list[str]]:
     """The command as far as the runner's name, and its options."""
-    argv, runner = (
-        direct_command(splitter.parent.argv, splitter.parent.folder),
-        splitter.plan["runner"],
-    )
+    argv = direct_command(splitter.parent.argv, splitter.parent.folder)
     inner = unwrapped(argv)
-    if inner[:1] != [runner]:
-        raise Unsplittable(f"its map is for {runner}, and the command is not plainly that")
-    if asked := [word for word in inner if word.startswith(_WHOLE_RUN)]:
-        raise Unsplittable(f"{asked[0]} speaks of the whole run")
-    return argv[: len(argv) - len(inner) + 1], [
-        it for it in inner[1:] if it not in ("run", "--run")
-    ]
+    options = [word for word in inner[1:] if word not in ("run", "--run")]
+    return argv[: len(argv) - len(inner) + 1], options
 
 
 def command_for(splitter: Splitter, files: list[str]) -> list[str]:
@@ -73,24 +99,16 @@ def command_for(splitter: Splitter, files: list[str]) -> list[str]:
         for before, word in zip(["", *options], options, strict=False)
         if word.startswith("-") or (before.startswith("-") and "=" not in before)
     ]
-    if splitter.plan["runner"] == "jest":
-        # Each start rewrites jest's map of the files, which would disturb every other shard.
-        temporary = os.path.realpath(tempfile.gettempdir())
-        cache = os.path.join(temporary, "jest_" + splitter.workspace.key.digest("jest", *paths))
-        return [*start, *kept, f"--cacheDirectory={cache}", "--runTestsByPath", *paths]
     return [*start, "run", *paths, *kept]
 
 
 def test_files(splitter: Splitter, turn: Lock) -> list[str]:
     """The runner's own answer. That is a check too, and is reused as one."""
     workspace, (start, given) = splitter.workspace, _runner_words(splitter)
-    is_jest = splitter.plan["runner"] == "jest"
-    argv = (
-        [*start, *given, "--listTests", "--json"]
-        if is_jest
-        else [*start, "list", *given, "--filesOnly", "--json"]
+    listing = splitter.child(
+        "its files", "listing", [*start, "list", *given, "--filesOnly", "--json"]
     )
-    assessment = Assessment(workspace, splitter.child("its files", "listing", argv))
+    assessment = Assessment(workspace, listing)
     run_id = assessment.verdict.baseline.id if isinstance(assessment.verdict, Reuse) else ""
     if not (run_id and workspace.state.find(f"output/{run_id}")):
         with open(os.devnull, "wb") as nowhere:
@@ -101,10 +119,13 @@ def test_files(splitter: Splitter, turn: Lock) -> list[str]:
         if attempt.execution.status:
             raise Unsplittable("the runner could not list its test files")
         run_id = attempt.id
+    _require_no_threshold(splitter, listing)
     try:
         frames = output.frames(workspace.state.find(f"output/{run_id}")[0])
         listed = json.loads(b"".join(data for stream, data in frames if stream == 1))
-        paths = {it if is_jest else it["file"] for it in listed}
+        paths = {it["file"] for it in listed}
     except (LookupError, TypeError, ValueError):
         raise Unsplittable("the runner's list of test files could not be read") from None
+    if not paths:
+        raise Unsplittable("the runner lists no test file")
     return sorted(workspace.repository.relative(os.path.realpath(path)) for path in paths)

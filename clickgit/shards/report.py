@@ -19,6 +19,8 @@ _MOST_CHANGES = 10
 
 def shard_reports(now: Snapshot) -> list[dict[str, Any]]:
     splitter, repository, reports = splitter_for(now), now.workspace.repository, []
+    if splitter.obstacle():
+        return []
     costs = splitter.costs
     for name, standing in splitter.standings().items() if splitter.files else ():
         miss, state = standing.miss, "current"

@@ -113,6 +113,10 @@ class Splitter:
         costs = sorted(self.plan["seconds"].items())
         return sha256(ascii((sorted(self.files), costs)).encode()).hexdigest()
 
+    def obstacle(self) -> str:
+        """Why it has to run whole, as far as its command and its map tell."""
+        return ""
+
     def resolve(self, options: Options, turn: Lock) -> None:
         """Find the test files, as far as that is done before a run. Raises Unsplittable."""
         self.find_files()
@@ -130,6 +134,9 @@ class Splitter:
     def session_pass(self) -> Baseline | None:
         """The baseline, if one applies, of all that the suite does outside its shards."""
         raise NotImplementedError
+
+    def why_no_session(self) -> str:
+        return "something that it lists or reads outside its shards has changed"
 
     def keep_session(self, whole: Baseline | None) -> None:
         """Hear of a whole pass, and of its baseline if it earned one."""

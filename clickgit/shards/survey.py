@@ -42,7 +42,7 @@ def runner_of(check: Check) -> str:
     name = runner_name(argv)
     if name not in ("pytest", "unittest", *javascript.RUNNERS):
         hint = "For any other command, list its shards by hand in .click/evidence-shards.json."
-        raise Refusal("Only pytest, unittest, vitest and jest are split automatically.", hint)
+        raise Refusal("Only pytest, unittest and vitest are split automatically.", hint)
     return name
 
 
@@ -125,6 +125,8 @@ class Survey:
 
     def _measure_whole(self) -> None:
         splitter = self._splitter()
+        if self._entry["runner"] == "jest":
+            raise NotWorthIt(splitter.obstacle())
         done = self._run(splitter, whole=True)
         if done.doubt and not done.shards:
             raise Refusal(f"It cannot be split: {done.doubt}.")
@@ -167,6 +169,8 @@ class Survey:
             splitter = self._splitter()
             say("running its parts alone")
             done = self._run(splitter)
+            if done.doubt and not self._is_python:
+                raise Refusal(f"It cannot be split: {done.doubt}.")
             parts, faulty = splitter.parts(), self._faulty(splitter, done)
             if not (faulty or done.collisions) or len(parts) == 1:
                 if done.execution.status or faulty:

@@ -1,10 +1,9 @@
 """Written maps, `sharding`, and shares of a suite across clones."""
 
 import json
-import shutil
 
 import pytest
-from suites import MAP, NOTING, PYTEST, TOOLCHAINS, Suite, a_test
+from suites import MAP, NOTING, PYTEST, Suite, a_test
 from test_forks import TWO
 
 RUN = '#!/bin/sh\nfor n; do basename "$n" .txt >> "$OUT/ran"; grep -q ok "$n" || exit 7; done\n'
@@ -165,43 +164,6 @@ def test_clones_share_a_suite_and_check_is_the_gate(repo):
     assert "in 2 parts" in gate.click("check").stdout
     gate.click("receipt", "verify", "-", feed=gate.click("receipt", "export").stdout)
     assert "I from 1 to N" in gate.click("verify", "--part", "3/2", exits=2).stderr
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("runner", ["vitest", "jest"])
-def test_javascript_is_split_by_file(repo, runner):
-    def case(name):
-        start = (
-            'import { test } from "vitest";\nimport fs from "node:fs";\n'
-            if runner == "vitest"
-            else 'const fs = require("fs");\n'
-        )
-        noted = f'fs.appendFileSync(process.env.OUT + "/ran", "{name}\\n");'
-        return f'{start}test("it", () => {{ {noted} if (fs.readFileSync("{name}.txt", "utf8")[0] != "o") throw Error(); }});\n'
-
-    shutil.copytree(TOOLCHAINS / "npm/node_modules", repo.path / "node_modules", symlinks=True)
-    repo.env |= {
-        "PATH": f"{TOOLCHAINS}/conda/bin:{repo.env['PATH']}",
-        "npm_config_update_notifier": "false",
-    }
-    package = {"name": "demo", "scripts": {"test": "vitest run" if runner == "vitest" else "jest"}}
-    files = {
-        "package.json": json.dumps(package),
-        ".gitignore": "node_modules\n",
-        "a.txt": "ok",
-        "b.txt": "ok",
-    }
-    (repo.room.path / "home/.local/share").mkdir(parents=True)
-    repo.commit(files | {f"{name}.test.js": case(name) for name in "ab"})
-    repo.click("sharding", "init", "--force", "--", "npm", "test")
-    suite = Suite.__new__(Suite)
-    suite.repo, suite.argv = repo, ["npm", "test"]
-    repo.commit()
-    repo.click("sharding", "refresh")
-    assert suite.verify() == "", suite.last.stderr
-    assert "a" in suite.after({"a.txt": "no"}, exits=1)
-    assert suite.verify(exits=1) == "a", suite.last.stderr
-    assert "c" in suite.after({"a.txt": "ok", "c.txt": "no", "c.test.js": case("c")}, exits=1)
 
 
 def test_unobserved_shards_that_policy_carries_over_say_so(unobserved):
