@@ -109,7 +109,7 @@ CACHES = (
         _NODE,
         entries=r"/\.cache/nyc/",
     ),
-    Cache(r"node_modules/\.vitest-cache(?:$|/)", _NODE, warm=True, entries=_EVERY_FILE),
+    Cache(r"node_modules/\.vitest-cache(?:$|/)", _NODE, warm=True, entries=r"/[0-9a-f]{20,}$"),
     Cache(r"\.local/share/vitest(?:$|/\.vitest-secret-token$)", _NODE),
     JEST,
     Cache(r"var/lib/libuuid/clock[^/]*$", r".*"),  # it only keeps time-based ids apart
