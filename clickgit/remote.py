@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from functools import cached_property
 
 from clickgit.derived import OUR_REFS
 from clickgit.errors import GitError, Refusal
 from clickgit.repository import QUIETLY, Repository, complaint
+from clickgit.store.refs import INCOMING
 from clickgit.store.state import State
 
 _FETCH = (
@@ -63,7 +65,7 @@ class Remote:
 
     def fetch(self, refs: tuple[str, ...]) -> list[str | None]:
         """Bring these refs' objects here, and return their tips. No ref of ours keeps them."""
-        advertised, scratch = self.refs(), f"refs/click/incoming/{os.urandom(8).hex()}"
+        advertised, scratch = self.refs(), f"{INCOMING}/{os.urandom(8).hex()}"
         places = {ref: f"{scratch}/{at}" for at, ref in enumerate(refs) if ref in advertised}
         if not places:
             return [None] * len(refs)
@@ -83,27 +85,35 @@ class Remote:
             tips = {
                 ref: self._repository.resolve(place + "^{commit}") for ref, place in places.items()
             }
+            self.spare(filter(None, tips.values()))
         finally:
             orders = "".join(f"delete {place}\n" for place in places.values())
             self._repository.try_git(
                 *QUIETLY, "update-ref", "--stdin", feed=orders.encode(), detached=True
             )
-        self._state.remember(
-            "fetched", list(dict.fromkeys([*filter(None, tips.values()), *known]))[:8]
-        )
         return [tips.get(ref) for ref in refs]
 
+    def spare(self, commits: Iterable[str]) -> None:
+        """Keep these from being tidied away, though no ref here leads to them."""
+        known = self._state.recall("fetched") or []
+        self._state.remember("fetched", list(dict.fromkeys([*commits, *known]))[:8])
+
     def push(self, tips: dict[str, str]) -> str:
-        """Push, never by force. Returns why that failed; nothing if it did not."""
+        """Push, never by force. Returns why that failed; nothing if it did not.
+
+        A remote that cannot take them all at once gets them in order, up to the first it refuses.
+        """
         specs = [f"{oid}:{ref}" for ref, oid in tips.items()]
         atomic = ["--atomic"] if len(specs) > 1 else []
         done = self._repository.try_git(*_PUSH, *atomic, "--", self._push_target(), *specs)
         if not done.returncode:
             return ""
         rows = os.fsdecode(done.stdout).splitlines()
-        return next(
-            (row.rpartition("\t")[2] for row in rows if row.startswith("!")), complaint(done)
-        )
+        if refused := [row.rpartition("\t")[2] for row in rows if row.startswith("!")]:
+            return refused[0]
+        if atomic:  # it failed before any ref was considered
+            return next(filter(None, (self.push({ref: oid}) for ref, oid in tips.items())), "")
+        return complaint(done)
 
     def _push_target(self) -> str:
         """By its name, a mirror takes no refspec, and Git would copy what was pushed over any ref

@@ -51,7 +51,7 @@ class Sync:
             baselines = workspace.evidence.notes()
             self._exchange(
                 baselines.objects,
-                (MANIFESTS, NOTES),
+                (MANIFESTS, NOTES),  # in this order, so that no pass arrives before its parts
                 lambda *theirs: self._merge_baselines(baselines, theirs, send),
             )
 
@@ -82,8 +82,7 @@ class Sync:
             theirs = [Shelf(objects, ref, tip) for ref, tip in zip(refs, tips, strict=True)]
             merge(*theirs)
             changed = [shelf for shelf in theirs if shelf.changed]
-            commits = {s.ref: s.write((s.commit,) if s.commit else ()) for s in changed}
-            refusal = self._remote.push(commits) if commits else ""
+            refusal = self._push(objects, changed) if changed else ""
             if not refusal:
                 return
             self.sent = sent
@@ -92,6 +91,16 @@ class Sync:
             if attempt and [self._remote.refs().get(ref) for ref in refs] == tips:
                 break
         raise GitError(f"{self._remote.shown} did not take {refs[-1]}: {refusal}.", status=1)
+
+    def _push(self, objects: Objects, shelves: list[Shelf]) -> str:
+        commits = {
+            it.ref: objects.write_commit(it.write_tree(), (it.commit,) if it.commit else ())
+            for it in shelves
+        }
+        with objects.packs.turn():
+            objects.save({commits[it.ref]: it.commit for it in shelves})
+            self._remote.spare(commits.values())
+        return self._remote.push(commits)
 
     def _sound_lines(self, theirs: Shelf, commit: str) -> set[bytes]:
         lines, sound = self._notes.lines(commit, theirs), set()

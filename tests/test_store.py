@@ -78,13 +78,12 @@ def test_a_damaged_note_costs_a_rerun(repo, damage):
 @pytest.mark.parametrize(
     "loss",
     [
-        "git update-ref -d refs/notes/click/baselines",
-        "git update-ref -d refs/click/manifests; rm -r .git/click/index",
+        "git notes --ref=click/baselines remove",
+        "git update-ref -d refs/click/manifests; rm -r .git/click/index .git/click/kept",
         "echo junk > .git/click/key",
         "rm -r .git/click",
-        "rm -f .git/objects/$(git rev-parse refs/notes/click/baselines | sed 's|..|&/|')\n"
-        "rm -r .git/click/index",
-        "echo junk > .git/refs/notes/click/baselines",
+        "rm -rf .git/objects/pack/* .git/click/index .git/click/kept/pack",
+        "echo junk > .git/refs/notes/click/baselines; rm -r .git/click/kept",
     ],
 )
 def test_lost_evidence_costs_a_rerun(repo, loss):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from clickgit.console import DAY
 from clickgit.repository import Repository
+from clickgit.store import refs
 from clickgit.store.manifest import canonical, parse_line, recency
 from clickgit.store.objects import Unreadable, open_objects
 from clickgit.store.shelf import Shelf, read_shelves, update_shelves
@@ -18,8 +19,8 @@ from clickgit.store.state import State
 if TYPE_CHECKING:
     from clickgit.receipts.model import Receipt
 
-RECEIPTS = "refs/notes/click/receipts"
-LARGEST_NOTE = 1 << 20
+RECEIPTS = refs.RECEIPTS
+LARGEST_NOTE = refs.LARGEST_BLOB[RECEIPTS]
 LARGEST_LINE = 32 << 10
 LIFETIME = 90 * DAY
 KEPT_ALIKE = 4

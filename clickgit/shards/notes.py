@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from clickgit.console import DAY
+from clickgit.store import refs
 from clickgit.store.manifest import canonical, parse_line, recency
 from clickgit.store.objects import Unreadable, open_objects
 from clickgit.store.shelf import Shelf, read_shelves, update_shelves
@@ -15,8 +16,8 @@ if TYPE_CHECKING:
     from clickgit.shards.splitter import Splitter
     from clickgit.workspace import Workspace
 
-MAPS = "refs/notes/click/shards"
-LARGEST_NOTE = 4 << 20
+MAPS = refs.MAPS
+LARGEST_NOTE = refs.LARGEST_BLOB[MAPS]
 LIFETIME = 30 * DAY
 
 

@@ -11,6 +11,7 @@ import os
 import time
 
 from clickgit.baseline import Baseline
+from clickgit.store import refs
 from clickgit.store.state import discard, load
 
 TYPE_CHECKING = False
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
     Entry = dict[str, Any]
 
-NOTES, MANIFESTS = "refs/notes/click/baselines", "refs/click/manifests"
+NOTES, MANIFESTS = refs.NOTES, refs.MANIFESTS
 VERSION = 1
 PASS, REVOCATION = "pass", "revocation"
 UNHURRIED = ".later"
@@ -84,13 +85,18 @@ class Evidence:
         letters = {p: load(p) for p in paths if os.path.basename(p).startswith(check_id)}
         return {path: letter for path, letter in letters.items() if letter}
 
+    def _catalog_stamp(self) -> str:
+        return refs.stamp(self.repository, self.state, NOTES) + self.key.digest("catalog")
+
     def _catalog(self) -> dict[str, bytes]:
-        stamp = self.repository.ref_stamp(NOTES) + self.key.digest("catalog")
         known: tuple[str, dict[str, bytes]] | None = self.state.recall("catalog")
-        if known and known[0] == stamp:
+        if known and known[0] == self._catalog_stamp():
             return known[1]
+        notes = self.notes()
+        notes.mend()  # which may move the ref, so it comes before the stamp
+        stamp = self._catalog_stamp()
         by_check: dict[str, list[Entry]] = {}
-        for entry in self.notes().own_entries():
+        for entry in notes.own_entries():
             by_check.setdefault(entry["check"], []).append(entry)
         catalog = {check: marshal.dumps(entries) for check, entries in by_check.items()}
         self.state.remember("catalog", (stamp, catalog))
@@ -146,7 +152,8 @@ class Evidence:
 
     def fold(self, always: bool = False) -> None:
         """Move the outbox into the refs, and drop what has expired, if Git's folder is writable."""
-        if not (always or _has_mail(self.state)):
+        is_damaged = any(refs.is_garbled(self.repository, ref) for ref in refs.LARGEST_BLOB)
+        if not (always or is_damaged or _has_mail(self.state)):
             if self.is_unhurried:
                 self._trim_outbox()
             return

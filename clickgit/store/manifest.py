@@ -7,8 +7,9 @@ from hmac import compare_digest
 from typing import Any
 
 from clickgit.store.key import Key
+from clickgit.store.refs import LARGEST_BLOB, MANIFESTS
 
-LARGEST_PART = 256 << 20
+LARGEST_PART = LARGEST_BLOB[MANIFESTS]
 _USUAL_SKEW = 600
 
 

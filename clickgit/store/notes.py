@@ -20,6 +20,7 @@ from clickgit.store.evidence import (
 from clickgit.store.key import Key
 from clickgit.store.manifest import LARGEST_PART, canonical, is_sealed, parse_line, recency
 from clickgit.store.objects import FILE, FOLDER, Item, Unreadable, open_objects
+from clickgit.store.refs import LARGEST_BLOB
 from clickgit.store.shelf import Shelf, read_shelves, update_shelves
 
 Entry = dict[str, Any]
@@ -28,7 +29,7 @@ PASS_LIFETIME = 30 * DAY
 # Longer than a pass, so that a peer cannot bring back the pass once its revocation is gone.
 REVOCATION_LIFETIME = 2 * PASS_LIFETIME
 KEPT_IN_ALL = 4_000
-LARGEST_NOTE = 4 << 20
+LARGEST_NOTE = LARGEST_BLOB[NOTES]
 
 
 def read_entries(notes: Shelf) -> dict[bytes, tuple[str, Entry]]:
@@ -51,6 +52,9 @@ class BaselineNotes:
 
     def is_own(self, entry: Entry) -> bool:
         return entry["v"] == VERSION and is_sealed(self._key, entry)
+
+    def mend(self) -> None:
+        read_shelves(self._repository, self.objects, NOTES)
 
     def own_entries(self) -> list[Entry]:
         (notes,) = read_shelves(self._repository, self.objects, NOTES)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 
+from clickgit.store import refs
 from clickgit.store.state import State, discard, load
 
 TYPE_CHECKING = False
@@ -20,9 +21,9 @@ if TYPE_CHECKING:
     Json = dict[str, Any]
     Known = tuple[Json, list[tuple[float, bool, str]]]  # a fact; when, confirmed, by which run
 
-FACTS = "refs/click/facts"
+FACTS = refs.FACTS
 OUTBOX = "facts-outbox"
-LARGEST_BLOB = 64 << 20
+LARGEST_BLOB = refs.LARGEST_BLOB[FACTS]
 
 
 def shelf_key(fact_id: str) -> str:
@@ -48,7 +49,7 @@ class Store:
     def known(self) -> list[Known]:
         """Every fact with its observations, the newest first."""
         # The outbox comes first: a line leaves it only once the ref has it.
-        letters, stamp = self._outbox(), self.repository.ref_stamp(FACTS)
+        letters, stamp = self._outbox(), refs.stamp(self.repository, self.state, FACTS)
         indexed, blobs = self.state.recall("facts") or (None, {})
         if letters or indexed != stamp:
             blobs = self._reindexed(blobs, list(letters.values()))
