@@ -11,6 +11,14 @@ if TYPE_CHECKING:
     from clickgit.worktree import TreeState
     from clickgit_observers.inputs import Input
 
+    class Surroundings(TypedDict):
+        variables: list[str]  # the caller's own, by name
+        made_folders: list[str]  # that it would have made had they been missing
+        written_folders: list[str]
+        empty_submodules: list[str]
+        ignored: list[str]  # if it was not observed: some files that it may have used
+        line_ends: list[str]  # likewise: some files that a checkout would write otherwise
+
     class Facts(TypedDict):
         variables: dict[str, str]  # keyed hashes by name
         selectors: list[str]  # variables from outside the definition that choose what runs
@@ -30,6 +38,7 @@ if TYPE_CHECKING:
         policy: str  # digest of the safe-change file, if an entry covered the check
         core: str  # digest of the commit's tree less its safe paths
         output: KeptOutput | None
+        surroundings: NotRequired[Surroundings]  # for a named check
         shards: NotRequired[dict[str, Any]]  # provenance, if it is made up of shards' passes
         inventory: NotRequired[list[str]]  # the test files, for a sharded suite's session
         whole: NotRequired[str]  # why that session did not split after all

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from clickgit.derived import UNKNOWN, unknown
+from clickgit.repository import Repository
 from clickgit.snapshot import Snapshot
 
 MOST_FILES = 200_000
@@ -15,7 +16,9 @@ MOST_FILES = 200_000
 def pattern_state(snapshot: Snapshot, pattern: str, expression: str) -> str:
     """Each matching path and its fingerprint, joined by NULs."""
     rows = []
-    for number, path in enumerate(matching_paths(snapshot, pattern, expression)):
+    for number, path in enumerate(
+        matching_paths(snapshot.workspace.repository, pattern, expression)
+    ):
         if number == MOST_FILES:
             return unknown(f"the input {pattern} matches more than {MOST_FILES:,} files")
         state = snapshot.content(path)
@@ -27,8 +30,7 @@ def pattern_state(snapshot: Snapshot, pattern: str, expression: str) -> str:
     return "\0".join(sorted(rows))
 
 
-def matching_paths(snapshot: Snapshot, pattern: str, expression: str) -> Iterator[str]:
-    repository = snapshot.workspace.repository
+def matching_paths(repository: Repository, pattern: str, expression: str) -> Iterator[str]:
     literal = pattern.endswith("/") or "*" not in pattern
     start = pattern if literal else pattern.partition("*")[0].rpartition("/")[0]
     top = repository.absolute(start)

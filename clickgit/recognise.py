@@ -45,6 +45,23 @@ class Project:
         # A makefile mostly wraps the commands above, so it fills only the gaps.
         return found | {name: argv for name, argv in self._make() if name not in found}
 
+    def generated_inputs(self, ignored: list[str]) -> list[str]:
+        """What an install writes among the Python sources: version stamps and extensions."""
+        tools = "pyproject.toml", "tool"
+        named = (
+            *map(self._table(*tools, "setuptools_scm").get, ("version_file", "write_to")),
+            self._table(*tools, "hatch", "build", "hooks", "vcs").get("version-file"),
+            self._table(*tools, "versioningit", "write").get("file"),
+        )
+        packages = {path.rpartition("/")[0] for path in self._files if path.endswith(".py")}
+        found = {path for path in named if isinstance(path, str) and path not in self._files}
+        for folder, _, name in (path.rpartition("/") for path in ignored):
+            if folder in packages and re.fullmatch(r"_*version_*\.py|.+\.(so|pyd)", name):
+                # An extension's name goes on to say which Python it is for.
+                name = re.sub(r"\..+\.(so|pyd)$", r".*.\1", name)
+                found.add(f"{folder}/{name}".removeprefix("/"))
+        return sorted(found)
+
     def _has(self, *names: str) -> bool:
         return any((self._root / name).is_file() for name in names)
 

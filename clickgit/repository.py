@@ -47,6 +47,13 @@ class Repository:
         self.root = root  # empty in a bare repository
         self.git_dir = git_dir
         self.common_dir = common_dir
+        self._more_env: dict[str, str] = {}
+
+    def with_scratch_tree(self, root: str, index: str) -> Repository:
+        """The same objects and settings, with another work tree and index."""
+        scratch = Repository(root, self.git_dir, self.common_dir)
+        scratch._more_env = {"GIT_INDEX_FILE": index}
+        return scratch
 
     def relative(self, path: str) -> str:
         """The path as Git names it, if it is in the work tree; unchanged otherwise."""
@@ -82,7 +89,7 @@ class Repository:
         env |= {"GIT_DIR": self.git_dir, "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
         if self.root:
             env["GIT_WORK_TREE"] = self.root
-        return env
+        return env | self._more_env
 
     def start_git(self, *arguments: str, detached: bool = False) -> Popen[bytes]:
         """Start Git on this repository. If `detached`, a signal to our group will not reach it."""
@@ -114,6 +121,11 @@ class Repository:
         asked = ("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         return self.git_text(*asked).split("\0")[:-1]
 
+    def ignored_paths(self) -> list[str]:
+        """A folder in which everything is ignored stands for all that."""
+        asked = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        return [path.rstrip("/") for path in self.git_text(*asked).split("\0")[:-1]]
+
     def changed_since(self, moment: float) -> bool:
         """Whether a file that Git does not ignore has been written or removed since then."""
         inner = self.tracked_files() if os.path.exists(self.absolute(".gitmodules")) else []
@@ -136,6 +148,12 @@ class Repository:
 
     def config(self, name: str, *options: str) -> str:
         return os.fsdecode(self.try_git("config", *options, "--get", name).stdout).rstrip("\n")
+
+    def usual_config(self, name: str) -> str:
+        """As a fresh clone on this machine would have it."""
+        rows = self.try_git("config", "--show-scope", "--get-all", name).stdout.splitlines()
+        values = [row.partition(b"\t")[2] for row in rows if row.startswith((b"system", b"global"))]
+        return os.fsdecode(values[-1]) if values else ""
 
 
 def _start_git(

@@ -43,8 +43,12 @@ class Snapshot:
         self.env = workspace.env_for(check)
         self.contents = Contents(workspace.state, workspace.key, check.id)
         rules = check.rules
+        # As the caller gave them, so that a failure here can revoke a temporary checkout's pass.
+        given = (
+            workspace.env | rules["env"] | ({"PWD": self.env["PWD"]} if "PWD" in self.env else {})
+        )
         self.variables = environment.fingerprints(
-            self.env, workspace.key, rules["bind_env"], rules["ignore_env"]
+            given, workspace.key, rules["bind_env"], rules["ignore_env"]
         )
         self._git_index = os.path.join(workspace.repository.git_dir, "index")
         self._slow_states: dict[Input, str] = {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from clickgit.console import emit_json
 from clickgit.decision import Reuse
-from clickgit.verify import Assessment, Options, Outcome, mention_uncommitted, reuse, usable, verify
+from clickgit.verify import Assessment, Options, Outcome, mention_policy, reuse, usable, verify
 from clickgit.workspace import Workspace
 
 TYPE_CHECKING = False
@@ -20,7 +20,7 @@ def verify_named(names: list[str], options: Options) -> int:
     workspace = Workspace()
     workspace.require_commit()
     checks = workspace.named_checks(names)
-    mention_uncommitted(workspace)
+    mention_policy(workspace, checks)
     options.brief = True
     if options.share:
         checks = _share(workspace, checks, options.share, dealt=not names)

@@ -31,6 +31,7 @@ class Options:
         self.whole = False  # run it unsplit, whatever its shard map says
         self.judges_shards = False  # even if the suite as a whole has a pass that applies
         self.share: list[int] = []  # I and N: run only that share of its shards
+        self.tells_of_receipts = True  # of a pass that earns none
         self.fresh = fresh
         self.brief = brief
         self.as_json = as_json
@@ -90,6 +91,7 @@ class Outcome:
                 "kept": attempt.kept,
                 "revoked": attempt.revoked,
                 "remark": attempt.remark,
+                "no_receipt": attempt.no_receipt,
             },
         }
 
@@ -105,16 +107,22 @@ def verify_command(argv: list[str], options: Options) -> int:
 
         why = str(error) if isinstance(error, NoRepository) else describe(error)
         return run_bare(argv, options, why)
-    mention_uncommitted(workspace)
+    mention_policy(workspace, [check])
     outcome = verify(workspace, check, options)
     if options.as_json:
         emit_json(outcome.as_json(workspace))
     return outcome.status
 
 
-def mention_uncommitted(workspace: Workspace) -> None:
+def mention_policy(workspace: Workspace, checks: list[Check]) -> None:
     for path in workspace.policy["uncommitted"]:
         say(f"{path} has changes that count only once they are committed")
+    names = [check.name for check in checks if check.name and check.rules["inputs"]]
+    if names or workspace.policy["plans_problem"]:
+        from clickgit.policy_faults import idle_settings
+
+        for line in idle_settings(workspace.repository, workspace.policy, names):
+            say(line)
 
 
 def verify(workspace: Workspace, check: Check, options: Options) -> Outcome:
@@ -138,6 +146,8 @@ def verify(workspace: Workspace, check: Check, options: Options) -> Outcome:
                 if attempt.remark:  # it may be the only line that a reader of `| tail -1` gets
                     result = "failed; " if attempt.execution.status else "passed; "
                     say(result + attempt.remark if attempt.ran else attempt.remark)
+                elif attempt.no_receipt and options.tells_of_receipts:
+                    say(f"passed; {attempt.no_receipt}")
                 return Outcome(check, verdict, attempt)
     reuse(workspace, check, verdict, options)
     return Outcome(check, verdict)
@@ -150,8 +160,6 @@ def _attempt(assessment: Assessment, options: Options, turn: Lock) -> Attempt:
         return ShardedAttempt(assessment.now, options, turn)
     from clickgit.run.attempt import Attempt
 
-    if problem := assessment.now.workspace.policy["plans_problem"]:
-        say(f"no suite is split: {problem}")
     return Attempt(assessment.now, options, turn)
 
 

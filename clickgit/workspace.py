@@ -16,6 +16,8 @@ from clickgit_policy.compiled import rules_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from clickgit_policy.compiled import Policy
 
 MODES = ("auto", "authoritative", "shadow", "off")
@@ -43,6 +45,8 @@ class Workspace:
         self.session = ""  # of the agent that is asking
         self.contract = ""  # the id of the one that it works under
         self.hands_on_stdin = True  # checks that run side by side get none
+        # In a temporary checkout: the variables that would lead out of it, with their new values.
+        self.moved: Callable[[dict[str, str]], dict[str, str]] = lambda _env: {}
 
     def require_commit(self) -> None:
         if not self.commit:
@@ -134,7 +138,7 @@ class Workspace:
         env = self.env | check.rules["env"]
         if "PWD" in env and check.folder != current_folder():
             env["PWD"] = check.folder
-        return env
+        return env | self.moved(env)
 
 
 def observer_mode(state: State) -> str:

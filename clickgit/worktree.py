@@ -79,6 +79,12 @@ def without_staging(state: str) -> str:
     return state.partition(" staged ")[0]
 
 
+def as_committed(state: TreeState) -> TreeState:
+    """As a commit of every file would have it, whatever is staged."""
+    dirty = {path: [old, without_staging(new)] for path, (old, new) in state["dirty"].items()}
+    return {"tree": state["tree"], "dirty": dirty}
+
+
 def _present(repository: Repository, paths: list[str], modes: dict[str, str]) -> dict[str, str]:
     """What each path would be if it were committed now. Nothing is written to Git."""
     states, files = {}, {}

@@ -10,7 +10,7 @@ from clickgit import __version__
 from clickgit.cli.app import app
 from clickgit.environment import NOISE
 from clickgit.guarded.contract import Contract
-from clickgit.selectors import SELECTORS
+from clickgit.selectors import TOOLS
 from clickgit.ui_facts.models import openai_tools
 from clickgit_hooks.plugins import marketplace
 from clickgit_policy.load import schemas
@@ -64,11 +64,12 @@ def pages():
         return ", ".join(f"`{name}`" for name in text.split())
 
     noise = [f"- {group}: {names(text)}" for group, text in NOISE.items()]
+    selectors = [f"- {tool.name}: {names(tool.variables)}" for tool in TOOLS]
     found = {
         "commands.md": reference(),
         "git-click.1": man_page(),
         "reuse.md": with_list("reuse.md", "noise", noise),
-        "receipts.md": with_list("receipts.md", "selectors", [names(SELECTORS)]),
+        "receipts.md": with_list("receipts.md", "selectors", selectors),
     }
     found |= {f"../{path}": text for path, text in marketplace(__version__).items()}
     for path, schema in (schemas() | {"contract": Contract.model_json_schema()}).items():

@@ -52,7 +52,7 @@ def test_a_failure_revokes_the_receipt_from_a_temporary_checkout(repo):
         repo.named("unit").fails()
         repo.git("checkout", ".")
         repo.named("unit").fails(env={"OTHER": "variable"})
-        covered(repo)
+        covered(stranger(repo))
         repo.named("unit").fails(saying="is revoked")
     refused(repo)
 
@@ -102,7 +102,7 @@ def test_what_one_check_leaves_does_not_help_the_next(repo, first, second, revis
 @pytest.mark.parametrize("more", ["", "; cat log.local; echo >> log.local"])
 def test_a_warm_run_meets_no_demand_for_a_cold_one(repo, more):
     repo.write({"Makefile": "out.local: data.txt\n\tcp $< $@\n", "log.local": ""})
-    demanding(repo, f"make{more}", "allow_warm = false")
+    demanding(repo, (f"make{more}", 'inputs = ["*.local"]'), "allow_warm = false")
     repo.sh("make")
     assert "remove its caches and build output" in covered(repo, "--run", exits=1)["mend"]
     repo.sh("rm out.local")
@@ -112,11 +112,14 @@ def test_a_warm_run_meets_no_demand_for_a_cold_one(repo, more):
 @pytest.mark.slow
 def test_a_failure_in_another_clone_revokes_nothing_even_under_one_key(repo):
     repo.room.env["CLICK_KEY"] = repo.env["CLICK_KEY"] = "0123456789abcdef" * 4
-    repo.commit(repo.define(unit="cat setup.local") | {"setup.local": ""})
+    repo.commit(
+        repo.define(unit=("cat setup.local", 'inputs = ["setup.local"]')) | {"setup.local": ""}
+    )
     covered(repo, "--run")
     other = stranger(repo)
     other.named("unit").fails()
-    covered(other)
+    assert "failed here" in refused(other)
+    covered(stranger(other))
 
 
 @pytest.mark.slow

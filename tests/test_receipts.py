@@ -130,8 +130,8 @@ def test_pytest_covers_a_commit_despite_unrelated_files_but_not_an_unseen_test(r
     assert "more/test_new.py" in refused(repo)
 
 
-def test_ignored_and_outside_inputs_are_allowed_while_they_still_match(repo):
-    repo.commit(repo.define(unit="cat a.local $OUT/dep data.txt"))
+def test_declared_and_outside_inputs_are_allowed_while_they_still_match(repo):
+    repo.commit(repo.define(unit=("cat a.local $OUT/dep data.txt", 'inputs = ["a.local"]')))
     repo.sh("echo 1 > a.local; echo 1 > $OUT/dep; echo more >> data.txt")
     repo.named("unit").runs()
     repo.commit()
@@ -154,12 +154,14 @@ def test_elsewhere_another_tree_is_covered_only_as_far_as_policy_allows(repo, op
     refused(clone)
 
 
-@pytest.mark.parametrize("variable", ["PYTEST_ADDOPTS", "MAKEFLAGS"])
-def test_a_selection_variable_counts_only_from_the_definition(repo, variable):
-    repo.commit(repo.define(unit=GREP))
-    repo.named("unit").runs(env={variable: "-k one"})
+@pytest.mark.parametrize(
+    ("variable", "line"), [("PYTEST_ADDOPTS", " ".join(PYTEST)), ("MAKEFLAGS", "make --version")]
+)
+def test_a_selection_variable_counts_only_from_the_definition(repo, variable, line):
+    repo.commit(repo.define(unit=line))
+    repo.named("unit").runs(env={variable: "-k answer"})
     assert f"${variable} was set" in refused(repo)
-    repo.commit(repo.define(unit=(GREP, f"env = {{ {variable} = '-k one' }}")))
+    repo.commit(repo.define(unit=(line, f"env = {{ {variable} = '-k answer' }}")))
     repo.named("unit").runs(env={"GNUMAKEFLAGS": "-j8"})
     covered(repo)
 
@@ -342,14 +344,6 @@ def test_under_a_base_the_commits_own_policy_must_hold_too(repo):
     assert "did you mean timeout" in repo.click("check", "--base", base, exits=2).stderr
     repo.commit(repo.define(unit="true"))
     assert covered(repo, "--ci", "--run", "--base", broken)["covered"]
-
-
-def test_a_failure_on_other_inputs_is_mentioned(repo):
-    repo.commit(repo.define(unit='test -z "$BAD"'))
-    repo.named("unit").runs().fails(env={"BAD": "1"})
-    assert "failed" in covered(repo)["why"]
-    repo.named("unit").is_reused()
-    assert "failed" not in covered(repo)["why"]
 
 
 def test_a_new_script_is_covered_where_git_ignores_modes(repo):

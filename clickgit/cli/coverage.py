@@ -7,6 +7,7 @@ from pathlib import Path
 
 from clickgit.console import count, emit_json, printable, say
 from clickgit.errors import Refusal, describe
+from clickgit.policy_faults import idle_settings
 from clickgit.receipts.coverage import Judge, Results, coverage_report, in_ci, is_covered
 from clickgit.repository import discover
 from clickgit.workspace import current_folder
@@ -14,7 +15,7 @@ from clickgit_policy.compiled import CONFIG
 
 
 def judge_commits(judge: Judge, revisions: list[str], run: bool, as_json: bool = False) -> Results:
-    results = []
+    results, judge.may_run = [], run
     try:
         for commit in judge.commits(revisions):
             findings = judge.findings(commit)
@@ -85,6 +86,9 @@ def check_command(
         raise Refusal(
             f"No named check is committed in {CONFIG}.", "`git click init` proposes some."
         )
+    for commit, _ in results[:1]:
+        for line in idle_settings(judge.repository, commit.policy, list(commit.policy["checks"])):
+            say(line)
     if as_json:
         emit_json(coverage_report(judge, results))
     else:

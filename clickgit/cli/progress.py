@@ -53,7 +53,9 @@ def show_results(results: list[dict[str, Any]]) -> None:
     for result in results:
         run = result["run"] or {}
         notes = [f"exit status {result['exit_status']}"] if result["exit_status"] else []
-        notes += filter(None, (result.get("explanation"), run.get("remark")))
+        notes += filter(
+            None, (result.get("explanation"), run.get("remark") or run.get("no_receipt"))
+        )
         took = duration(run["seconds"]) if run else ""
         rows.append((result["name"], _outcome(result), took, "; ".join(notes)))
     show_table(rows, ("check", "result", "time", "why"), stderr=True)

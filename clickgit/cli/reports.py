@@ -5,14 +5,14 @@ from __future__ import annotations
 from clickgit.console import emit_json, printable, say, some
 from clickgit.reports import Report, status_report, why_report
 from clickgit.shards.report import tally
-from clickgit.verify import mention_uncommitted
+from clickgit.verify import mention_policy
 from clickgit.workspace import Workspace
 
 
 def _workspace() -> Workspace:
     workspace = Workspace()
     workspace.hands_on_stdin = False
-    mention_uncommitted(workspace)
+    mention_policy(workspace, [])
     return workspace
 
 

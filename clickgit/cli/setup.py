@@ -13,10 +13,16 @@ from clickgit.workspace import Workspace
 from clickgit_policy.compiled import CONFIG, REUSE
 
 _TOP_DOCUMENTS = ("README", "CHANGELOG", "CHANGES", "CONTRIBUTING", "LICENSE", "AUTHORS")
+_NOT_PYTHON = ("npm", "npx", "pnpm", "yarn", "bun", "cargo", "go")
 
 
-def _config(checks: dict[str, list[str]]) -> str:
-    tables = (f"\n[checks.{name}]\nrun = {json.dumps(argv)}\n" for name, argv in checks.items())
+def _config(checks: dict[str, list[str]], generated: list[str]) -> str:
+    tables = []
+    for name, argv in checks.items():
+        tables.append(f"\n[checks.{name}]\nrun = {json.dumps(argv)}\n")
+        if generated and argv[0] not in _NOT_PYTHON:
+            listed = json.dumps(generated, ensure_ascii=False)
+            tables.append(f"inputs = {listed} # made by an install, and not committed\n")
     heading = "# `git click verify` runs whichever of these are stale.\nversion = 1\n"
     return heading + "".join(tables)
 
@@ -30,12 +36,13 @@ def init_command(dry_run: bool, as_json: bool) -> None:
     workspace = Workspace()
     repository = workspace.repository
     files = repository.unignored_files()
-    checks = Project(repository.root, files, workspace.env).checks()
+    project = Project(repository.root, files, workspace.env)
+    checks = project.checks()
     exists = {path: os.path.lexists(repository.absolute(path)) for path in (CONFIG, REUSE)}
     if not checks and not exists[CONFIG]:
         hint = f'Write {CONFIG} with a table such as: [checks.test] run = ["./test.sh"]'
         raise Refusal("No test, lint or type command was recognised here.", hint, status=1)
-    proposals = {CONFIG: _config(checks)}
+    proposals = {CONFIG: _config(checks, project.generated_inputs(repository.ignored_paths()))}
     documents = [f for f in files if f.removesuffix(".md").removesuffix(".rst") in _TOP_DOCUMENTS]
     if documents and not exists[CONFIG]:
         proposals[REUSE] = _safe_changes(checks, documents)

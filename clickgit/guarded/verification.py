@@ -19,7 +19,7 @@ from clickgit.guarded.linked import linked_check
 from clickgit.guarded.progress import Progress
 from clickgit.guarded.requests import LinkedCheck, Verify, parse_request, require_plain
 from clickgit.guarded.runner import optional_claim
-from clickgit.verify import Options, Outcome, mention_uncommitted, verify
+from clickgit.verify import Options, Outcome, mention_policy, verify
 from clickgit.workspace import Workspace, current_folder
 from clickgit_observers.files import is_under
 from clickgit_policy.load import input_patterns
@@ -37,7 +37,7 @@ def verify_request(words: list[str], texts: list[str], fresh: bool, as_json: boo
     workspace = Workspace()
     workspace.require_commit()
     workspace.hands_on_stdin = False
-    mention_uncommitted(workspace)
+    mention_policy(workspace, [])
     with optional_claim(workspace, words) or nullcontext() as taken:
         batch = Batch(workspace, parse_request(Verify, texts[0]), taken, fresh, as_json)
         status = batch.run()

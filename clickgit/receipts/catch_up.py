@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-import os
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from tempfile import TemporaryDirectory
+from contextlib import ExitStack
+from functools import partial
 
 from clickgit.check import PLATFORM
 from clickgit.checkouts import linked_checkout
 from clickgit.console import say
 from clickgit.errors import Refusal
+from clickgit.receipts.clean_checkout import clean_checkout, moved_variables
 from clickgit.receipts.commit import Commit
 from clickgit.receipts.coverage import Judge
 from clickgit.receipts.finding import Finding
-from clickgit.receipts.provenance import ANOTHER_CHECKOUT
-from clickgit.repository import NO_HOOKS, Repository, open_checkout
+from clickgit.receipts.needs import Needs
+from clickgit.receipts.objection import Unqualified
+from clickgit.receipts.provenance import other_checkout, require_own_code
 from clickgit.run.attempt import Attempt
 from clickgit.run.execution import exit_as
 from clickgit.run.observed import in_work_tree
-from clickgit.selectors import selectors
-from clickgit.verify import Options, verify
+from clickgit.verify import Options, Outcome, verify
 from clickgit.workspace import Workspace
 from clickgit.worktree import has_edits, tree_state
 from clickgit_policy.demands import NOT_SIGNED, unmet_demand
@@ -60,7 +59,8 @@ class _Runner:
         if has_edits(state):
             found = self._run_in_copy(name)
             # An editable install leads back here, where the edits may yet prove of no account.
-            return self._run(own, name)[0] if ANOTHER_CHECKOUT in found.why else found
+            leads_here = found.objection and found.objection.used_other_tree
+            return self._run(own, name)[0] if leads_here else found
         # Untracked files rarely matter, and a copy lacks what is installed in the work tree.
         if self._judge.strays is None:
             self._judge.strays = set(state["dirty"])
@@ -73,55 +73,107 @@ class _Runner:
             is_in_doubt = bool(
                 state["dirty"] or (unproven and _was_disturbed(own, unproven, began))
             )
+        if found.objection and found.objection.is_local and not unproven:
+            return self._second_opinion(found)
         if is_in_doubt:
             return self._run_in_copy(name)
         return self._without_receipt(own, found, unproven) if unproven else found
 
-    def _run_in_copy(self, name: str) -> Finding:
-        if self._copy is None:
+    def _second_opinion(self, refused: Finding) -> Finding:
+        """On a pass here that used something which a fresh clone would lack."""
+        say(f"{refused.name} runs in a clean checkout, as here {refused.objection}")
+        found = self._run_in_copy(refused.name, quietly=True)
+        if not found.covered:
+            found.why = f"{found.why} (in a clean checkout); here {refused.objection}"
+            found.failed, found.mend = False, refused.mend
+        return found
+
+    def _run_in_copy(self, name: str, quietly: bool = False) -> Finding:
+        if self._copy is None and not quietly:
             say(f"the work tree differs from {self._commit.id[:12]}, so that gets a clean checkout")
         if self._copy is None or tree_state(self._copy.repository)["dirty"]:
-            checkout = _clean_checkout(self._judge.repository, self._commit.id)
-            self._copy = Workspace(self._stack.enter_context(checkout))
+            checkout = self._stack.enter_context(clean_checkout(self._commit))
+            self._copy = Workspace(checkout)
             self._copy.hands_on_stdin = False
+            self._copy.moved = partial(moved_variables, commit=self._commit, root=checkout.root)
         found, unproven = self._run(self._copy, name)
         return self._without_receipt(self._copy, found, unproven) if unproven else found
 
     def _run(self, workspace: Workspace, name: str) -> tuple[Finding, Attempt | None]:
         """With the run, if it passed and has to speak for itself as it earned no receipt."""
-        check = workspace.defined_check(self._commit.policy, name)
-        for variable in () if self._judge.ci else selectors(workspace.env, {}):
-            say(f"{variable} is left out, as it can change what runs")
-            del workspace.env[variable]
+        found, attempt = self._run_once(workspace, name)
+        # In CI the run itself is the gate. Elsewhere it is one only where no receipt can exist.
+        is_gate = attempt and not found.covered and (self._judge.ci or not attempt.kept)
+        return found, attempt if is_gate else None
+
+    def _verify(self, workspace: Workspace, name: str, fresh: bool) -> Outcome:
+        options = Options(fresh, True, self._as_json)
+        options.whole = not self._commit.policy["receipts"]["allow_sharded"]
+        options.tells_of_receipts = False
+        outcome = verify(workspace, workspace.defined_check(self._commit.policy, name), options)
+        self._judge.hear_of_run()
+        if outcome.attempt and outcome.attempt.execution.interrupted:
+            raise _Interrupted(outcome.status)
+        return outcome
+
+    def _run_once(self, workspace: Workspace, name: str) -> tuple[Finding, Attempt | None]:
+        """With the run, if there was one and it passed."""
         for fresh in (False, True):
             try:
-                options = Options(fresh, True, self._as_json)
-                options.whole = not self._commit.policy["receipts"]["allow_sharded"]
-                outcome = verify(workspace, check, options)
+                outcome = self._verify(workspace, name, fresh)
             except Refusal as refusal:
                 return self._unmended(name, str(refusal)), None
-            attempt = outcome.attempt
-            if attempt and attempt.execution.interrupted:
-                raise _Interrupted(outcome.status)
             if outcome.status:
                 found = self._unmended(name, f"it failed with exit status {outcome.status}")
                 found.failed, found.mend = True, self._judge.command_to_run(self._commit)
                 return found, None
+            attempt = outcome.attempt
             found = self._judge.finding(self._commit, name, workspace)
             found.ran = bool(attempt and attempt.ran)
-            if found.covered or (found.ran and (fresh or not (attempt and attempt.shards))):
+            if attempt and not (found.covered or attempt.kept):
+                found.objection = self._objection_to(workspace, name, attempt)
+            if not found.covered and self._leave_out_variables(workspace, found):
+                return self._run_once(workspace, name)
+            is_settled = found.objection and found.objection.is_local and not self._judge.ci
+            if found.covered or is_settled or (found.ran and not (attempt and attempt.shards)):
                 break
-        found.mend = self._remedy(name, found.why)
-        # In CI the run itself is the gate. Elsewhere it is one only where no receipt can exist.
-        is_gate = not found.covered and attempt and (self._judge.ci or not attempt.kept)
-        return found, attempt if is_gate else None
+        found.mend = self._remedy(found)
+        is_refused = found.objection and found.objection.first_step and not self._judge.ci
+        if is_refused and attempt and not attempt.kept:
+            found.why = f"{_NO_RECEIPT}, and {found.objection}"
+        return found, None if is_refused else attempt
+
+    def _leave_out_variables(self, workspace: Workspace, found: Finding) -> bool:
+        """A job's variables are meant to be there."""
+        named = found.objection.variables if found.objection and not self._judge.ci else ()
+        unwanted = [variable for variable in named if variable in workspace.env]
+        for variable in unwanted:
+            say(f"{variable} is left out, as it can change what runs")
+            del workspace.env[variable]
+        return bool(unwanted)
+
+    def _objection_to(self, workspace: Workspace, name: str, run: Attempt) -> Unqualified | None:
+        """To a pass that was not kept, and so is judged by its trace."""
+        check, glimpse = workspace.defined_check(self._commit.policy, name), run.glimpse()
+        here = Commit(workspace.repository, self._commit.id, self._commit.tree, self._commit.policy)
+        try:
+            if glimpse and self._judge.ci:
+                require_own_code(glimpse[1], here)
+            elif glimpse:
+                Needs(here, check, *glimpse).require_all([])
+        except Unqualified as objection:
+            return objection
+        return None
 
     def _without_receipt(self, workspace: Workspace, found: Finding, run: Attempt) -> Finding:
         """The verdict on a pass that ran on the commit's very content."""
         check = workspace.defined_check(self._commit.policy, found.name)
         place = workspace.repository.root, check.folder
         if other := linked_checkout(*place, check.argv, workspace.env_for(check)):
-            return self._unmended(found.name, f"it may have used code {ANOTHER_CHECKOUT}, {other}")
+            found.objection = other_checkout("it may have used code", other)
+        if found.objection and found.objection.used_other_tree:
+            found.why, found.mend = str(found.objection), self._remedy(found)
+            return found
         demands = self._commit.policy["receipts"]
         unmet = unmet_demand(
             demands,
@@ -145,16 +197,18 @@ class _Runner:
 
     def _unmended(self, name: str, why: str) -> Finding:
         found = Finding(name, why)
-        found.ran, found.mend = True, self._remedy(name, why)
+        found.ran, found.mend = True, self._remedy(found)
         return found
 
-    def _remedy(self, name: str, why: str) -> str:
-        judge, commit = self._judge, self._commit
-        if precondition := judge.precondition(commit, why):
+    def _remedy(self, found: Finding) -> str:
+        judge, commit, objection = self._judge, self._commit, found.objection
+        if precondition := judge.precondition(commit, found.why):
             return precondition + judge.command_to_run(commit)
         is_here = judge.workspace and judge.workspace.commit == commit.id
         switch = "" if is_here else f"git switch --detach {commit.id[:12]} && "
-        return f"{switch}git click verify --fresh {name}"
+        has_step = objection and objection.first_step and (is_here or not objection.is_local)
+        step = f"{objection.first_step}, then: " if objection and has_step else ""
+        return f"{step}{switch}git click verify --fresh {found.name}"
 
 
 def _was_disturbed(workspace: Workspace, run: Attempt, began: float) -> bool:
@@ -166,21 +220,3 @@ def _was_disturbed(workspace: Workspace, run: Attempt, began: float) -> bool:
         or repository.changed_since(began)
         or tree_state(repository)["dirty"]
     )
-
-
-@contextmanager
-def _clean_checkout(repository: Repository, commit: str) -> Iterator[Repository]:
-    with TemporaryDirectory(prefix="git-click-checkout-", ignore_cleanup_errors=True) as parent:
-        folder = os.path.join(os.path.realpath(parent), os.path.basename(repository.root) or "tree")
-        # Node looks for packages upward, so one level up they are found and never written to.
-        if repository.root and os.path.isdir(modules := repository.absolute("node_modules")):
-            os.symlink(modules, os.path.join(parent, "node_modules"), target_is_directory=True)
-        whole = ("-c", "core.sparseCheckout=false")
-        repository.git(*NO_HOOKS, *whole, "worktree", "add", "--quiet", "--detach", folder, commit)
-        try:
-            checkout = open_checkout(folder)
-            if os.path.exists(checkout.absolute(".gitmodules")):
-                checkout.git(*NO_HOOKS, "submodule", "--quiet", "update", "--init", "--recursive")
-            yield checkout
-        finally:
-            repository.try_git("worktree", "remove", "--force", "--force", folder)

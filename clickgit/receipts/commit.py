@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from functools import cached_property
 from hashlib import sha256
 from typing import NamedTuple
 
-from clickgit.repository import Repository
+from clickgit.repository import Repository, open_checkout
+from clickgit.store.objects import Objects, Unreadable, open_objects
+from clickgit.submodules import submodules
 from clickgit.worktree import core_digest
 from clickgit_policy.compiled import rules_for
 from clickgit_policy.fit import safety_test
@@ -14,6 +17,8 @@ from clickgit_policy.fit import safety_test
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from clickgit_policy.compiled import Policy, Rules
+
+_LARGEST_TEXT = 4 << 20
 
 
 def definition_digest(rules: Rules) -> str:
@@ -58,8 +63,39 @@ class Commit:
         parts = (row.partition("\t") for row in rows.split("\0")[:-1])
         return {path: Entry(*head.split()) for head, _, path in parts}
 
-    def in_submodule(self, path: str) -> bool:
-        while path := path.rpartition("/")[0]:
-            if path in self.entries:
-                return self.entries[path].kind == "commit"
-        return False
+    @cached_property
+    def _objects(self) -> Objects:
+        return open_objects(self.repository)
+
+    def text(self, path: str) -> bytes:
+        """A committed file's content; nothing for anything else, or for a very large one."""
+        entry = self.entries.get(path)
+        try:
+            return self._objects.blob(entry.oid, _LARGEST_TEXT) if entry else b""
+        except Unreadable:
+            return b""
+
+    @cached_property
+    def _submodules(self) -> dict[str, Commit]:
+        """Those that a clone would get, as far as the work tree has their commits."""
+        listed, found = self.entries.get(".gitmodules"), {}
+        for module in submodules(self.repository, "--blob", listed.oid) if listed else ():
+            folder, entry = self.repository.absolute(module.path), self.entries.get(module.path)
+            if entry and module.is_cloned and os.path.lexists(os.path.join(folder, ".git")):
+                inner = open_checkout(folder)
+                if tree := inner.resolve(entry.oid + "^{tree}"):
+                    found[module.path] = Commit(inner, entry.oid, tree, self.policy)
+        return found
+
+    def has(self, path: str) -> bool:
+        """Whether a fresh clone has it, with its submodules."""
+        return path in self.entries or any(
+            path.startswith(place + "/") and inner.has(path[len(place) + 1 :])
+            for place, inner in self._submodules.items()
+        )
+
+    @cached_property
+    def tags(self) -> str:
+        """A digest of the tags on it and its ancestors, which `git describe` goes by."""
+        asked = ("for-each-ref", "--format=%(refname) %(objectname)", "--merged", self.id)
+        return sha256(self.repository.git(*asked, "refs/tags/")).hexdigest()

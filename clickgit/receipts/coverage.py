@@ -5,21 +5,25 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from clickgit.baseline import Damaged
 from clickgit.check import PLATFORM
 from clickgit.committed import policy_at
 from clickgit.console import say
 from clickgit.errors import Refusal, describe
 from clickgit.receipts.base_policy import under_policy
 from clickgit.receipts.commit import Commit, definition_digest
+from clickgit.receipts.failures import later_failure
 from clickgit.receipts.finding import Finding, Shares
 from clickgit.receipts.model import PAYLOAD_TYPE, AnyRecord, Receipt
 from clickgit.receipts.notes import ReceiptNotes
 from clickgit.receipts.protection import Protection
 from clickgit.receipts.signing import UNSIGNED, Signer, assess
 from clickgit.repository import Repository
+from clickgit.snapshot import COMMAND, Snapshot
 from clickgit.store import journal
 from clickgit.store.state import State
 from clickgit.workspace import Workspace
@@ -60,6 +64,7 @@ class Judge:
         self._is_base_invalid = bool(problems)
         if problems:  # no refusal, or the commit that mends it could never pass
             say(f"the base's policy is invalid, so no receipt counts. {min(problems.values())}")
+        self.may_run = False  # so where a run would tell, a stored receipt is not taken on trust
         self.strays: set[str] | None = None  # the untracked files before the first check ran
         self.published: list[str] = []  # commits that the remote of a push has
         self._additions: dict[str, set[bytes]] = {}
@@ -91,7 +96,12 @@ class Judge:
 
     def findings(self, commit: Commit) -> list[Finding]:
         required = (name for name, it in commit.policy["checks"].items() if it["required"])
-        found = [self.finding(commit, name) for name in required]
+        found = [
+            self.finding(commit, name)
+            if commit.rules(name)["reuse"] or not self.may_run
+            else Finding(name, "its settings say never to reuse it")
+            for name in required
+        ]
         protected = None if commit.redefined else Protection(self, commit).finding()
         return [*found, protected] if protected else found
 
@@ -117,8 +127,6 @@ class Judge:
         for receipt in best.receipts:
             if receipt.tree == commit.tree:
                 self._attach(commit, receipt)
-        if best.covered and (commit.id, name) in self._failures:
-            best.why += " (but its latest run here, at this commit, failed)"
         best.why = best.why or "no receipt covers this tree"
         if not best.covered and (remark := self._remarks.get(name, "")).startswith("not kept"):
             best.why = f"its latest pass was {remark}; {best.why}"
@@ -143,17 +151,15 @@ class Judge:
     def _events(self) -> list[dict[str, Any]]:
         return journal.read(self.state)
 
+    def hear_of_run(self) -> None:
+        for name in ("_events", "_remarks"):
+            vars(self).pop(name, None)
+
     @cached_property
     def _remarks(self) -> dict[str, str]:
         """On each named check's latest run in this work tree."""
         runs = (it for it in self._events if it.get("root") == self.repository.root)
         return {run["name"]: run["remark"] for run in runs}
-
-    @cached_property
-    def _failures(self) -> set[tuple[str, str]]:
-        """These ran on other inputs, or they would have revoked the pass; still worth a word."""
-        runs = journal.standing_failures(self._events).values()
-        return {(run["commit"], run["name"]) for run in runs}
 
     def _stored(self, commit: Commit, name: str) -> Iterator[Receipt]:
         yield from self._receipts_on([commit.id], name)  # most often enough, and needs no index
@@ -184,6 +190,8 @@ class Judge:
             return Finding(name, f"its receipt is for another definition of the check than {where}")
         if self.notes.is_revoked(receipt.lineage.baseline):
             return Finding(name, "its pass was revoked by a later failure")
+        if lapse := self._lapse(commit, receipt, first_hand):
+            return Finding(name, lapse)
         assurance = assess(receipt.signature, PAYLOAD_TYPE, receipt.payload, demands["signers"])
         if assurance.forged:
             return Finding(name, f"its receipt is refused: {assurance.text}")
@@ -211,6 +219,35 @@ class Judge:
         )
         return Finding(name, f"{why}, {receipt.platform}", receipt, assurance.text)
 
+    def _lapse(self, commit: Commit, receipt: Receipt, first_hand: bool) -> str:
+        """Why a receipt for the right content no longer counts; nothing if it does."""
+        if run := later_failure(self._events, commit, receipt):
+            return f"it has since failed here on this content: git click log {run[:8]}"
+        if bounds := receipt.bounds:
+            if bounds.commit not in (None, commit.id):
+                return "it asks Git about history, and its receipt is for another commit"
+            if bounds.tags and bounds.tags != commit.tags:
+                return "it asks Git about history, and the tags are not those that it passed with"
+            if bounds.day not in (None, time.strftime("%Y-%m-%d", time.gmtime())):
+                return f"it asks for the date, and its receipt is for {bounds.day}"
+        rules = commit.rules(receipt.check)
+        if rules["input_commands"] and not first_hand:
+            return self._changed_output(commit, receipt)
+        return ""
+
+    def _changed_output(self, commit: Commit, receipt: Receipt) -> str:
+        workspace = self.workspace
+        if workspace and workspace.knows_environment:
+            evidence = workspace.evidence
+            entries = [it for it in evidence.all_entries() if it["id"] == receipt.lineage.baseline]
+            now = Snapshot(workspace, workspace.defined_check(commit.policy, receipt.check))
+            for baseline in evidence.baselines(entries):
+                with suppress(Damaged):
+                    asked = {k: it for k, it in baseline.all_inputs().items() if k[0] == COMMAND}
+                    is_same = all(now.state(item) == state for item, state in asked.items())
+                    return "" if is_same else "the output of its `input_commands` has changed"
+        return "only its own clone can compare its `input_commands`" if self.may_run else ""
+
     def _issue(self, holder: Workspace, commit: Commit, name: str) -> Finding:
         from clickgit.receipts.issue import Issuer
 
@@ -225,7 +262,11 @@ class Judge:
             refused = refused or found.why
             if found.why.startswith(NOT_SIGNED):
                 break  # another receipt would mean another passphrase, to the same end
-        return Finding(name, refused or issuer.objection)
+        found = Finding(name, refused)
+        if not refused and issuer.objection:
+            found.why = f"its last pass does not count: {issuer.objection}"
+            found.objection = issuer.objection
+        return found
 
     def signed(self, receipt: AnyRecord) -> AnyRecord:
         if not self.signer.is_wanted:

@@ -6,6 +6,7 @@ from typing import Any
 
 from clickgit.console import some
 from clickgit.receipts.model import Receipt
+from clickgit.receipts.objection import Unqualified
 
 
 class Finding:
@@ -20,6 +21,7 @@ class Finding:
         self.covered = receipt is not None
         self.ran = self.failed = False
         self.mend = ""
+        self.objection: Unqualified | None = None  # to this clone's own pass
 
     def as_json(self) -> dict[str, Any]:
         return {

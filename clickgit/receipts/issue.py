@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator, Mapping
-from typing import Literal
+from contextlib import suppress
+from typing import TYPE_CHECKING, Literal
 
 from clickgit import explain
 from clickgit.baseline import Baseline, Damaged
@@ -13,34 +14,33 @@ from clickgit.check import PLATFORM, Check
 from clickgit.committed import policy_at
 from clickgit.console import some
 from clickgit.decision import input_changes, unignored, variable_changes
+from clickgit.installed import is_environment
+from clickgit.receipts.checked_out import converted
 from clickgit.receipts.commit import Commit, definition_digest
-from clickgit.receipts.model import Executable, Lineage, Receipt, Shards
+from clickgit.receipts.model import Bounds, Executable, Lineage, Receipt, Shards
+from clickgit.receipts.needs import Needs, unlike_a_checkout
 from clickgit.receipts.notes import ReceiptNotes
-from clickgit.receipts.provenance import ANOTHER_CHECKOUT, foreign_code
+from clickgit.receipts.objection import Unqualified
 from clickgit.receipts.reach import Reach
-from clickgit.repository import complaint
-from clickgit.snapshot import COMMAND, DECLARED, Change, Snapshot
+from clickgit.repository import complaint, read_small
+from clickgit.run.surroundings import survey
+from clickgit.snapshot import COMMAND, DECLARED, GIT, Change, Snapshot
 from clickgit.store import journal
 from clickgit.store.manifest import canonical
 from clickgit.workspace import Workspace
-from clickgit.worktree import MISSING, has_edits, has_tree, net_changes, tree_state, without_staging
+from clickgit.worktree import MISSING, as_committed, has_edits, has_tree, net_changes, tree_state
 from clickgit_observers import inputs
-from clickgit_observers.bytecode import source_of
+from clickgit_observers.inputs import Input
 from clickgit_policy.compiled import is_literal
 from clickgit_policy.fit import matcher, safety_test
+
+if TYPE_CHECKING:
+    from clickgit.worktree import TreeState
 
 Authority = Literal["observed", "policy", "same-tree"]
 
 # These belong to whoever asks, and a hook or a Git client has other ones than the shell had.
 _CALLERS = (inputs.PROGRAM, inputs.STDIN, inputs.PORT, inputs.OUTPUT, inputs.WRITABLE)
-
-
-class Unqualified(Exception):
-    """Why a baseline does not speak for a commit."""
-
-    def __init__(self, why: str, distance: int = 0) -> None:
-        super().__init__(why)
-        self.distance = distance  # how many paths are in the way, if that is the reason
 
 
 class Issuer:
@@ -50,26 +50,22 @@ class Issuer:
         self._workspace, self._commit, self._repository = workspace, commit, workspace.repository
         self._check = workspace.share_of(workspace.defined_check(commit.policy, name), share or [])
         self._now = Snapshot(workspace, self._check)
-        self._objection: Unqualified | None = None
-
-    @property
-    def objection(self) -> str:
-        """To the newest baseline, or to one that differs from the commit in fewer paths."""
-        return f"its last pass does not count: {self._objection}" if self._objection else ""
+        # To the newest baseline, or to one that differs from the commit in fewer paths.
+        self.objection: Unqualified | None = None
+        evidence = workspace.evidence
+        self._baselines = evidence.baselines(evidence.entries(self._check.id))
 
     def receipts(
         self, same_environment: bool = False, most: int | None = None
     ) -> Iterator[Receipt]:
         """A receipt for each baseline that qualifies, the newest first."""
-        evidence = self._workspace.evidence
-        baselines = evidence.baselines(evidence.entries(self._check.id))
-        for baseline in baselines[:most]:
+        for baseline in self._baselines[:most]:
             try:
                 if not (same_environment and variable_changes(baseline, self._now)):
                     yield self._requalify(baseline)
             except Unqualified as why:
-                if not self._objection or 0 < why.distance < self._objection.distance:
-                    self._objection = why
+                if not self.objection or 0 < why.distance < self.objection.distance:
+                    self.objection = why
             except Damaged:
                 continue
 
@@ -77,32 +73,31 @@ class Issuer:
         facts, rules, commit = baseline.facts, self._check.rules, self._commit
         if facts["definition"] != rules["digest"] or facts["tree"] is None:
             raise Unqualified("it ran under another definition")
-        if facts["selectors"]:
-            raise Unqualified(f"${facts['selectors'][0]} was set, and can change what runs")
         states, differing = baseline.all_inputs(), self._differences(baseline)
-        reach = Reach(states, commit)
+        if "surroundings" not in facts:  # stored by an earlier release, so go by the present
+            used = [path for _, path, _ in states] if facts["observer"] else None
+            facts["surroundings"] = survey(self._now, used, None, int(baseline.time * 1e9))
+        needs = Needs(commit, self._check, facts, states, self._all_states)
+        reach = needs.reach
         outside = unignored(facts["connections"], rules["ignore_services"])
         complete = bool(facts["observer"]) and not facts["gaps"] and not outside
-        authority = self._authority(baseline, differing, reach, complete)
-        ignored = self._ignored_inputs(reach)
+        try:
+            authority = self._authority(baseline, differing, reach, complete)
+        except Unqualified:
+            if baseline.commit == commit.id:  # say first what no commit of these edits would mend
+                needs.require_all(list(differing))
+            raise
         self._require_rest_unchanged(baseline)
-        read = [path for kind, path, _ in states if kind == inputs.READ]
-        for path in ignored:
-            if path.endswith(".pyc") and "__pycache__/" in path and self._is_own_bytecode(path):
-                raise Unqualified(f"it ran {path}, which is older than its source; delete that")
-        if why := foreign_code(read, commit, self._ignored):
-            raise Unqualified(why)
-        if facts["linked_checkout"]:
-            raise Unqualified(
-                f"it may have used code {ANOTHER_CHECKOUT}, {facts['linked_checkout']}"
-            )
+        needs.require_all([path for path in differing if path not in commit.entries])
+        self._require_as_checked_out(reach, differing)
+        bounds = self._bounds(baseline, states, needs, differing)
         for path in facts["executed"]:  # Git does not compare modes if core.fileMode is false
             if path in commit.entries and commit.entries[path].mode == "100644":
                 raise Unqualified(f"it ran {path}, which is not executable in the commit")
         # Another clone cannot know what was read, so then the receipt is for this tree alone.
         reach.read.update(map(self._repository.relative, facts["read_before"]))
         vetoed = outside and not _allows_connections(self._now)
-        carries_over = not vetoed and not any(map(safety_test(rules), reach.read))
+        carries_over = not (vetoed or bounds) and not any(map(safety_test(rules), reach.read))
         key, same = self._workspace.key, all(after == MISSING for _, after in differing.values())
         shards = (
             Shards(**facts["shards"])
@@ -110,7 +105,7 @@ class Issuer:
             else None
         )
         return Receipt(
-            v=1,
+            v=2 if bounds else 1,
             kind="receipt",
             time=int(time.time()),
             check=self._check.name,
@@ -134,9 +129,12 @@ class Issuer:
                 if facts["observer"]
                 else "none",
                 warm=facts["warm"],
-                ignored_inputs=len(ignored),
+                ignored_inputs=sum(
+                    inputs.READ in reach.seen.get(it, ()) for it in reach.uncommitted()
+                ),
             ),
             shards=shards,
+            bounds=bounds,
         ).with_digest()
 
     def _differences(self, baseline: Baseline) -> dict[str, list[str]]:
@@ -145,11 +143,68 @@ class Issuer:
         assert before is not None
         if before["tree"] != self._commit.tree and not has_tree(self._repository, before["tree"]):
             raise Unqualified("the commit that it ran on is gone")
-        dirty = {path: [old, without_staging(new)] for path, (old, new) in before["dirty"].items()}
-        return net_changes(
-            self._repository,
-            {"tree": before["tree"], "dirty": dirty},
-            {"tree": self._commit.tree, "dirty": {}},
+        committed: TreeState = {"tree": self._commit.tree, "dirty": {}}
+        differing = net_changes(self._repository, as_committed(before), committed)
+        # A link to a borrowed node_modules is no folder, so `node_modules/` does not ignore it.
+        return {
+            path: states
+            for path, states in differing.items()
+            if not (states[0][:3] == "120" and states[1] == MISSING)
+            or not is_environment(self._repository.root, path)
+        }
+
+    def _all_states(self) -> list[dict[Input, str]]:
+        found = []
+        for baseline in self._baselines:
+            with suppress(Damaged):
+                found.append(baseline.all_inputs())
+        return found
+
+    def _require_as_checked_out(self, reach: Reach, differing: dict[str, list[str]]) -> None:
+        is_safe, start = (
+            safety_test(self._check.rules),
+            self._repository.relative(self._check.folder),
+        )
+        digests = {}
+        for path, seen in reach.seen.items():
+            state, entry = (
+                seen.get(inputs.READ) or seen.get(inputs.STAT),
+                self._commit.entries.get(path),
+            )
+            counts = path in reach.read or not (is_safe(path) or reach.was_walked_past(path, start))
+            if state and entry and entry.mode[:3] == "100" and counts and path not in differing:
+                digests[path] = state.rpartition(" ")[2]
+        if paths := converted(self._commit, digests, self._workspace.key):
+            raise unlike_a_checkout(paths)
+
+    def _bounds(
+        self,
+        baseline: Baseline,
+        states: dict[Input, str],
+        needs: Needs,
+        differing: dict[str, list[str]],
+    ) -> Bounds | None:
+        repository, commit = self._repository, self._commit
+        head, index = (os.path.join(repository.git_dir, name) for name in ("HEAD", "index"))
+        if (inputs.READ, index, "") in states and (
+            staged := sorted(differing.keys() & set(repository.tracked_files()))
+            or [path for path, (had, _) in differing.items() if had == MISSING]
+        ):
+            raise Unqualified(f"it asked Git about its files, and {some(staged)} differs", 1)
+        if baseline.facts["observer"]:
+            read_head = (inputs.READ, head, "") in states and b"ref: " not in read_small(head)
+            asked_git = read_head or (GIT, "refs", "") in states
+        else:
+            asked_git = needs.spelling.asks_git()
+        if asked_git and baseline.commit != commit.id:
+            raise Unqualified(f"it asked Git about history at {baseline.commit[:12]}")
+        day = min((it for item, it in states.items() if item[0] == inputs.DATE), default=None)
+        if not (asked_git or day):
+            return None
+        return Bounds(
+            commit=commit.id if asked_git else None,
+            tags=commit.tags if asked_git else None,
+            day=time.strftime("%Y-%m-%d", time.gmtime(baseline.time)) if day else None,
         )
 
     def _authority(
@@ -185,16 +240,24 @@ class Issuer:
             raise Unqualified(f"it ran without {some(absent)}", len(culprits))
         raise Unqualified(f"it ran with other content in {some(culprits)}", len(culprits))
 
-    def _ignored_inputs(self, reach: Reach) -> list[str]:
-        paths = [path for path in reach.uncommitted() if reach.needed(path)]
-        ignored = self._ignored(paths)
-        for path in paths:
-            # Files are in the diff. Git says nothing of a folder that holds none.
-            if path not in ignored and any(
-                s.startswith("folder") for s in reach.seen[path].values()
+    def _require_rest_unchanged(self, baseline: Baseline) -> None:
+        """Git has spoken for its own files. Every other input must still be as it was."""
+        inside: dict[str, Change] = {}
+        for change in input_changes(baseline, self._now):
+            path = self._repository.relative(change.subject)
+            skipped = change.kind == COMMAND and not self._workspace.knows_environment
+            if (
+                skipped
+                or change.kind in _CALLERS
+                or (change.kind == DECLARED and not change.subject)
             ):
-                raise Unqualified(f"it ran with the folder {path}, which the commit lacks")
-        return [path for path in paths if path in ignored and inputs.READ in reach.seen[path]]
+                continue
+            if path == change.subject or path.split("/")[0] == ".git":
+                raise self._changed_since(change)
+            if not self._commit.has(path):
+                inside[path] = change
+        if ignored := inside and self._ignored(list(inside)):
+            raise self._changed_since(inside[min(ignored)])
 
     def _ignored(self, paths: list[str]) -> set[str]:
         asked = {}
@@ -215,28 +278,6 @@ class Issuer:
         found = set(os.fsdecode(done.stdout).split("\0"))
         return {path for path, names in asked.items() if found.intersection(names)}
 
-    def _is_own_bytecode(self, path: str) -> bool:
-        return source_of("/" + path)[1:] in self._commit.entries
-
-    def _require_rest_unchanged(self, baseline: Baseline) -> None:
-        """Git has spoken for its own files. Every other input must still be as it was."""
-        inside: dict[str, Change] = {}
-        for change in input_changes(baseline, self._now):
-            path = self._repository.relative(change.subject)
-            skipped = change.kind == COMMAND and not self._workspace.knows_environment
-            if (
-                skipped
-                or change.kind in _CALLERS
-                or (change.kind == DECLARED and not change.subject)
-            ):
-                continue
-            if path == change.subject or path.split("/")[0] == ".git":
-                raise self._changed_since(change)
-            if path not in self._commit.entries and not self._commit.in_submodule(path):
-                inside[path] = change
-        if ignored := inside and self._ignored(list(inside)) & inside.keys():
-            raise self._changed_since(inside[min(ignored)])
-
     def _changed_since(self, change: Change) -> Unqualified:
         return Unqualified(f"{explain.subject(change, self._repository)} {explain.manner(change)}")
 
@@ -250,8 +291,8 @@ def _allows_connections(now: Snapshot) -> bool:
     return bool(safe and safe["allow_connections"])
 
 
-def issue_for_head(workspace: Workspace, check: Check) -> None:
-    """Note a pass on HEAD, if it qualifies. Signing may prompt, so it waits for `check`."""
+def issue_for_head(workspace: Workspace, check: Check) -> Unqualified | None:
+    """Note a pass on HEAD, or say why not. Signing may prompt, so it waits for `check`."""
     repository, state = workspace.repository, workspace.state
     policy = policy_at(repository, state, workspace.commit)
     if check.name in policy["checks"] and repository.is_writable():
@@ -265,6 +306,8 @@ def issue_for_head(workspace: Workspace, check: Check) -> None:
 
                 receipt = Judge(repository).signed(receipt)
             ReceiptNotes(repository, state).add({workspace.commit: {receipt.line}})
+        return issuer.objection
+    return None
 
 
 def revoke_after_failure(now: Snapshot) -> bool:

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from clickgit.store.manifest import canonical
 
-VERSION = 1
+VERSION = 2
 PAYLOAD_TYPE = "application/vnd.git-click.receipt+json"
 
 Hex = Annotated[str, Field(pattern=r"^[0-9a-f]{16,64}$")]
@@ -44,6 +44,14 @@ class Shards(Part):
     reused: int  # of those, how many had passed in an earlier run
     tests: int | None  # if the runner counts them
     share: list[int]  # I and N, if it speaks for that share alone
+
+
+class Bounds(Part):
+    """What else a receipt rests on than its tree."""
+
+    commit: Hex | None  # if the run asked Git about history
+    tags: Hex | None  # with that: a digest of the tags that the commit reaches
+    day: Word | None  # if it asked for the date
 
 
 class Contract(Part):
@@ -83,7 +91,7 @@ class Record(Part):
 
 
 class Receipt(Record):
-    v: Literal[1]
+    v: Literal[1, 2]  # 2 only with `bounds`, so that earlier releases can still read the rest
     kind: Literal["receipt"]
     time: Time
     check: Word
@@ -96,6 +104,7 @@ class Receipt(Record):
     lineage: Lineage
     shards: Shards | None = None
     task: Task | None = None
+    bounds: Annotated[Bounds | None, Field(exclude_if=lambda it: it is None)] = None
 
 
 class Approval(Record):

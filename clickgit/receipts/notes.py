@@ -100,7 +100,7 @@ class ReceiptNotes:
             found = self._receipts[commit] = {}
             for line in self.lines(commit):
                 entry = parse_line(line)
-                if entry and (entry["v"] != VERSION or entry.get("kind") == "revocation"):
+                if entry and (entry["v"] > VERSION or entry.get("kind") == "revocation"):
                     continue
                 if (record := parse_record(line)) is None:
                     self.skipped.add(

@@ -9,43 +9,119 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
+from clickgit.installed import is_environment
 from clickgit.receipts.commit import Commit
-from clickgit.repository import checkout_of
+from clickgit.receipts.objection import Unqualified
+from clickgit.repository import NoRepository, Repository, checkout_of, open_checkout
+from clickgit_observers import inputs
+from clickgit_observers.caches import cache_of
+from clickgit_observers.files import is_under
+from clickgit_observers.inputs import Input
+from clickgit_policy.compiled import CONFIG
 
-ANOTHER_CHECKOUT = "from another checkout"
-_CODE = tuple(".py .js .mjs .cjs .jsx .ts .tsx .go .rs .c .h .cpp .rb .sh".split())  # noqa: SIM905
+CODE = (
+    *(".py", ".pyi", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".go"),
+    *(".rs", ".c", ".h", ".cc", ".cpp", ".hpp", ".rb", ".sh", ".pl", ".pm", ".t", ".php"),
+    *(".java", ".kt"),
+)
 _IMPORT_ROOTS = ("", "src", "lib", "python")
 
 
-def foreign_code(read: list[str], commit: Commit, ignored: Callable[[list[str]], set[str]]) -> str:
-    """Why the files in `read` disqualify a pass for this commit; empty if they do not."""
+def other_checkout(what: str, checkout: str) -> Unqualified:
+    step = f"install the project in this work tree, so that nothing leads to {checkout}"
+    why = f"{what} from another checkout, {checkout}"
+    return Unqualified(why, first_step=step, used_other_tree=True)
+
+
+def is_same_project(commit: Commit, checkout: str) -> bool:
+    """Whether it is a work tree of this clone, or of one that shares history with the commit."""
+    return _is_same_project(commit.repository.common_dir, commit.id, checkout)
+
+
+@cache
+def _is_same_project(common_dir: str, commit: str, checkout: str) -> bool:
+    try:
+        other = open_checkout(checkout)
+    except NoRepository:
+        return False
+    if other.common_dir == common_dir:
+        return True
+    head = other.resolve("HEAD") or "HEAD"
+    ours = Repository("", common_dir, common_dir)
+    if not ours.try_git("merge-base", commit, head).returncode:
+        return True
+    # It may be ahead of this clone, or shallow.
+    policies = ours.resolve(f"{commit}:{CONFIG}"), other.resolve(f"HEAD:{CONFIG}")
+    return bool(policies[0] and policies[0] == policies[1]) or _has_commit_of(other, ours, commit)
+
+
+def _has_commit_of(other: Repository, ours: Repository, commit: str) -> bool:
+    recent = ours.git("rev-list", "--max-count=1000", commit)
+    return b" commit " in other.try_git("cat-file", "--batch-check", feed=recent).stdout
+
+
+def require_own_code(states: dict[Input, str], commit: Commit) -> None:
     repository = commit.repository
-    own = {repository.relative(path) for path in read} & commit.entries.keys()
-    strangers = [path for path in read if repository.relative(path) not in own]
-    find_checkout = cache(checkout_of)
-    for path in strangers:
-        checkout = find_checkout(os.path.dirname(path)) if path.endswith(_CODE) else ""
-        if checkout not in ("", repository.root) and not commit.in_submodule(
-            repository.relative(path)
-        ):
-            name = os.path.relpath(path, checkout).replace(os.sep, "/")
-            if name in commit.entries and name not in own:
-                return f"it used {name} {ANOTHER_CHECKOUT}, {checkout}"
-    for installed, committed in _installed_places(strangers, commit).items():
-        copies = {
-            committed + p.removeprefix(installed): p for p in strangers if p.startswith(installed)
-        }
-        lacking = [name for name in copies if name not in commit.entries and name.endswith(_CODE)]
+    used = {path: kind for kind, path, _ in states if kind in (inputs.STAT, inputs.READ)}
+    own = {name for name in map(repository.relative, used) if commit.has(name)}
+    strangers = {path: it for path, it in used.items() if repository.relative(path) not in own}
+    for name, checkout in _in_other_trees(strangers, commit):
+        raise other_checkout(f"it used {name}", checkout)
+    outside = (path for path in strangers if not is_under(path, repository.root))
+    shared = next((path for path in outside if "/.fingerprint/" in path), None)
+    if shared and not is_under(shared, os.path.dirname(repository.root) + "/target"):
+        _require_no_other_tree(commit, os.path.dirname(shared.partition("/.fingerprint/")[0]))
+    read = [path for path, kind in strangers.items() if kind == inputs.READ]
+    for installed, committed in _installed_places(read, commit).items():
+        copies = {committed + p.removeprefix(installed): p for p in read if p.startswith(installed)}
+        if why := _differing_copy(copies, own, commit):
+            raise Unqualified(why, first_step="install the project again")
+
+
+def _in_other_trees(used: dict[str, str], commit: Commit) -> Iterator[tuple[str, str]]:
+    root, find_checkout = commit.repository.root, cache(checkout_of)
+    for path, kind in sorted(used.items(), key=lambda it: it[1] != inputs.READ):
+        checkout = find_checkout(os.path.dirname(path))
+        if checkout in ("", root) or (kind == inputs.STAT and is_under(checkout, root)):
+            continue
+        name = os.path.relpath(path, checkout).replace(os.sep, "/")
+        if ".git" in name.split("/") or is_environment(checkout, name) or cache_of("/" + name):
+            continue
+        # A tool in a nested work tree looks at the settings in every folder above it.
+        is_above = is_under(root, os.path.dirname(path))
+        if is_above and (kind == inputs.STAT or _is_as_committed(commit, name, path)):
+            continue
+        if is_same_project(commit, checkout):
+            yield name, checkout
+
+
+def _require_no_other_tree(commit: Commit, target: str) -> None:
+    """cargo goes by relative paths and times, so it takes another tree's build for its own."""
+    rows = commit.repository.git_text("worktree", "list", "--porcelain").splitlines()
+    if sum(row.startswith("worktree ") for row in rows) > 1:
+        step = "give each work tree a target folder of its own"
+        why = f"it used earlier builds in {target}, which another work tree may have made"
+        raise Unqualified(why, first_step=step, is_local=True)
+
+
+def _is_as_committed(commit: Commit, name: str, path: str) -> bool:
+    found = commit.repository.try_git("hash-object", f"--path={name}", "--", path).stdout
+    return name in commit.entries and found.decode().strip() == commit.entries[name].oid
+
+
+def _differing_copy(copies: dict[str, str], own: set[str], commit: Commit) -> str:
+    for name, path in sorted(copies.items()):
+        if name in commit.entries:
+            if name not in own and not _is_as_committed(commit, name, path):
+                return f"it used {path}, an installed copy that differs from {name}"
         # A generated file is one that Git ignores, or a version stamp.
-        if gone := {name for name in lacking if "version" not in name} - ignored(lacking):
-            return f"it used {copies[min(gone)]}, an installed file that the commit lacks"
-        for name in sorted(copies.keys() & commit.entries.keys() - own):
-            found = repository.try_git("hash-object", f"--path={name}", "--", copies[name]).stdout
-            if found.decode().strip() != commit.entries[name].oid:
-                return f"it used {copies[name]}, an installed copy that differs from {name}"
+        elif name.endswith(CODE) and "version" not in name:
+            asked = ("check-ignore", "--no-index", "-q", "--", name)
+            if commit.repository.try_git(*asked).returncode:
+                return f"it used {path}, an installed file that the commit lacks"
     return ""
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from clickgit.receipts.commit import Commit
 from clickgit.worktree import MISSING
 from clickgit_observers import inputs, listing
@@ -10,7 +12,7 @@ from clickgit_observers.inputs import Input
 
 class Reach:
     def __init__(self, states: dict[Input, str], commit: Commit) -> None:
-        self._commit = commit
+        self._commit, self._states = commit, states
         self.seen: dict[str, dict[str, str]] = {}  # states by kind, for paths in the work tree
         self.read: set[str] = set()  # what no policy can excuse
         self._patterns: dict[str, str] = {}
@@ -64,22 +66,41 @@ class Reach:
         listed = self.seen.get(_parent(folder), {}).get(inputs.NAMES, "")
         return "d" + folder.rpartition("/")[2] in listed.split("/")
 
-    def uncommitted(self) -> list[str]:
-        """What the pass found present and the commit lacks: ignored files, and bare folders."""
-        return [
-            path
+    def wrote(self, path: str) -> bool:
+        return (inputs.OUTPUT, self._commit.repository.absolute(path), "") in self._states
+
+    def uncommitted(self) -> dict[str, bool]:
+        """What the pass found present and the commit lacks, and whether each is a folder."""
+        present = {
+            path: any(state.startswith("folder") for state in seen.values())
             for path, seen in self.seen.items()
-            if path != "."
-            and path not in self._commit.entries
-            and "absent" not in seen.values()
-            and not self._commit.in_submodule(path)
-        ]
+            if path != "." and "absent" not in seen.values()
+        }
+        for folder in filter(self._was_listed, self._patterns):
+            for entry in self.seen[folder][inputs.NAMES].split("/")[1:]:
+                if entry[1:] != ".git":
+                    present.setdefault(f"{folder}/{entry[1:]}".removeprefix("./"), entry[0] == "d")
+        own = (path for path in present if self._commit.has(path) or "/.git/" in path + "/")
+        return {path: present[path] for path in present.keys() - set(own)}
+
+    def _was_listed(self, folder: str) -> bool:
+        """In full, as opposed to being searched for certain names."""
+        return self._patterns.get(folder) == ""
+
+    def was_walked_past(self, path: str, start: str) -> bool:
+        """Linters and test runners list the whole tree, and stat what they find."""
+        return self._was_listed(_parent(path)) and any(map(self._was_listed, (".", start)))
 
     def needed(self, path: str) -> bool:
         """Whether the pass did more than pass over this path in a search."""
         if self._was_searched(path):
             return not self.seen[path].keys() <= {inputs.TYPE, inputs.NAMES}
         return self.seen[path].keys() != {inputs.TYPE} or not self._was_searched(_parent(path))
+
+
+def parents(path: str) -> Iterator[str]:
+    while path := path.rpartition("/")[0]:
+        yield path
 
 
 def _parent(path: str) -> str:

@@ -19,10 +19,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from clickgit.baseline import Baseline
+    from clickgit.baseline import Baseline, Facts
     from clickgit.snapshot import Snapshot
     from clickgit.store.state import Lock
     from clickgit.verify import Assessment, Options
+    from clickgit_observers.inputs import Input
 
 _RECORDER = (
     "clickgit.run.git_inputs",
@@ -47,6 +48,9 @@ class Attempt:
         self.shards: list[dict[str, Any]] = []
         self.avoided = 0.0  # seconds that its reused shards once took
         self.remark = ""  # what the user should know about the evidence
+        self.no_receipt = ""  # why a named check's pass does not cover HEAD
+        self._recording: Recording | None = None
+        self._failed_on: dict[str, Any] | None = None
 
     def run(self, assessment: Assessment, reason: str) -> None:
         if self._options.streams[1] == 2:
@@ -68,10 +72,10 @@ class Attempt:
         self._applied = [verdict.baseline] if isinstance(verdict, Reuse) else []
         try:
             if self._check.rules["reuse"] or self._check.name:
-                return Recording(self._now, self.executable)
+                self._recording = Recording(self._now, self.executable)
         except Exception as error:  # a fault of ours must never keep the check from running
             self.remark = f"nothing is kept: {describe(error)}"
-        return None
+        return self._recording
 
     def _shunned(self) -> dict[str, str]:
         return self._workspace.state.recall(f"shunned/{self._check.id}") or {}
@@ -89,7 +93,8 @@ class Attempt:
         if self.kept and self._check.name:
             from clickgit.receipts.issue import issue_for_head
 
-            issue_for_head(self._workspace, self._check)
+            if why := issue_for_head(self._workspace, self._check):
+                self.no_receipt = f"no receipt{' yet' if why.distance else ''}: {why}"
         from clickgit.store.upkeep import collect_if_due
 
         collect_if_due(self._workspace)
@@ -171,8 +176,12 @@ class Attempt:
     def _revoke(self, baselines: list[Baseline]) -> None:
         try:
             if self._check.name:  # first, while the snapshot has the tree from before the run
+                from clickgit.receipts.failures import failed_content
                 from clickgit.receipts.issue import revoke_after_failure
 
+                if self._recording and self._recording.tree:
+                    seen = self._recording.seen_states(self.execution)
+                    self._failed_on = failed_content(self._now, self._recording.tree, seen)
                 if revoke_after_failure(self._now):
                     self.remark = "the receipt that another checkout earned on this tree is revoked"
         finally:  # trouble with the notes must not keep a disproved pass alive
@@ -192,6 +201,9 @@ class Attempt:
                 "it passed before on the same inputs, so that pass is revoked: it is flaky"
             )
         self._now.contents.save()
+
+    def glimpse(self) -> tuple[Facts, dict[Input, str]] | None:
+        return self._recording.glimpse(self.execution) if self._recording else None
 
     def was_warm(self) -> bool:
         """As its baseline says, or else its trace."""
@@ -227,6 +239,7 @@ class Attempt:
                 "terminal": bool(execution.output and execution.output["terminal"]),
                 "truncated": bool(execution.output and not execution.output["whole"]),
                 "kept": self.kept,
+                "failed_on": self._failed_on,
                 "remark": self.remark,
                 "shard": check.shard,
                 "ran": [it["shard"] for it in self.shards if it["state"] == "passed"],

@@ -6,6 +6,7 @@ import os
 import time
 
 from clickgit.baseline import Baseline, Damaged
+from clickgit.contents import type_of
 from clickgit.decision import unignored
 from clickgit.derived import UNKNOWN, stdin_state
 from clickgit.run.observed import (
@@ -15,7 +16,6 @@ from clickgit.run.observed import (
     describe_observation,
     in_work_tree,
 )
-from clickgit.selectors import selectors
 from clickgit.snapshot import COMMAND, DECLARED, Snapshot
 from clickgit.store.evidence import KEPT_PER_SHARD
 from clickgit_observers import ambient, inputs
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from clickgit.run.execution import Execution
     from clickgit_observers.files import Signature
     from clickgit_observers.inputs import Input
+    from clickgit_observers.trace import Trace
 
 
 class Recording:
@@ -36,6 +37,7 @@ class Recording:
     def __init__(self, now: Snapshot, executable: str) -> None:
         self._now = now
         self._repository = now.workspace.repository
+        self._trace: Trace | None = None
         self._began = time.time_ns()
         rules = now.check.rules
         now.forget()
@@ -55,7 +57,7 @@ class Recording:
         self._stdin = stdin_state(now)
         self._revision = now.workspace.revision()
         needs_tree = now.check.name or rules["safe_changes"] or self._revision
-        self._tree = now.tree() if needs_tree else None
+        self.tree = now.tree() if needs_tree else None
 
     def _declared_signatures(self) -> dict[str, Signature]:
         states = (state for item, state in self._declared.items() if item[0] == DECLARED)
@@ -65,11 +67,12 @@ class Recording:
     def keep(self, execution: Execution, run_id: str, earlier: list[Baseline]) -> list[str]:
         """Store the baseline, or raise NotKept. Returns what keeps its observation incomplete."""
         facts, trace = self.first_facts(execution), execution.report.trace
-        declared = self.declared_states()
+        declared = self.declared_states(trace)
         if trace:
             observed = Observed(self._now, trace)
             describe_observation(facts, [observed.facts])
         states = observed.states if trace else self._bare_states()
+        self._trace = trace
         return self.keep_states(facts, states | declared, run_id, execution.seconds, earlier)
 
     def keep_states(
@@ -84,6 +87,8 @@ class Recording:
         outside = unignored(facts["connections"], rules["ignore_services"])
         gaps = [*facts["gaps"], *(f"it connected to {name}" for name in outside)]
         self._add_tree(facts, states, complete=not gaps)
+        if now.check.name:
+            self._add_surroundings(facts, states)
         if rules["safe_changes"]:
             facts["read_before"] = _read_before(earlier, states)
         fields = {"id": run_id, "seconds": round(seconds, 3), "inputs": len(states)}
@@ -96,6 +101,37 @@ class Recording:
         now.workspace.evidence.add_pass(now.check.id, now.workspace.commit, fields, parts)
         now.contents.save({item[1] for item in states} | set(self._signatures))
         return gaps
+
+    def _add_surroundings(self, facts: Facts, states: dict[Input, str]) -> None:
+        from clickgit.run.surroundings import survey
+        from clickgit.selectors import selectors
+
+        used = [path for _, path, _ in states] if facts["observer"] else None
+        facts["selectors"] = selectors(self._now.env, self._now.check.rules["env"])
+        facts["surroundings"] = survey(self._now, used, self._trace, self._began)
+
+    def seen_states(self, execution: Execution) -> dict[Input, str] | None:
+        """Roughly, for a run that earns no baseline: what each of its inputs was, if observed."""
+        from clickgit_observers.classify import Observation
+
+        if (whole := execution.report.trace) is None:
+            return None
+        now, states = self._now, {}
+        for trace in (whole, *whole.parts.values()):
+            setting = self._repository.root, now.check.folder, now.check.argv, now.env
+            for item in Observation(trace, *setting).inputs:
+                if item[0] == inputs.NAMES:
+                    states[item] = now.state(item)
+                elif touch := trace.touches.get(item[1]):
+                    states[item] = type_of(item[1], touch[0])
+        return states
+
+    def glimpse(self, execution: Execution) -> tuple[Facts, dict[Input, str]]:
+        """What a baseline would have said of a pass that is not kept."""
+        facts, states = self.first_facts(execution), self.seen_states(execution) or {}
+        self._trace = execution.report.trace
+        self._add_surroundings(facts, states)
+        return facts, states
 
     def near_and_far(self, states: dict[Input, str]) -> tuple[dict[Input, str], dict[Input, str]]:
         near: dict[Input, str] = {}
@@ -121,7 +157,7 @@ class Recording:
         """What is known of a run that nobody observed."""
         return {
             "variables": self._now.variables,
-            "selectors": selectors(self._now.env, self._now.check.rules["env"]),
+            "selectors": [],
             "executable": self._now.content(self._executable),
             "executed": in_work_tree(
                 self._repository, [self._executable] if os.name == "posix" else []
@@ -142,18 +178,23 @@ class Recording:
             "output": execution.output,
         }
 
-    def declared_states(self) -> dict[Input, str]:
-        """Call once the run has ended. Raises NotKept unless they are as they were before it."""
+    def declared_states(self, trace: Trace | None = None) -> dict[Input, str]:
+        """Call once the run has ended. Raises NotKept unless they are as they were before it.
+
+        What the `trace` shows it to have written is its output, and is judged as that.
+        """
         self._now.forget()
+        written = {path for path, touch in trace.touches.items() if touch[2]} if trace else set()
+        states = {item: self._now.state(item) for item in self._declared}
         for item, before in self._declared.items():
             if before.startswith(UNKNOWN):
                 raise NotKept(before.split(" ", 2)[2])
-            if self._now.state(item) != before:
+            if states[item] != before and not _is_own_work(item, before, states[item], written):
                 raise NotKept(f"the input {item[1].replace(chr(0), ' ')} changed while it ran")
         for path, seen in self._signatures.items():
-            if signature(path) != seen:
+            if signature(path) != seen and path not in written:
                 raise NotKept(f"{self._repository.relative(path)} changed while it ran")
-        return self._declared
+        return states
 
     def _bare_states(self) -> dict[Input, str]:
         if self._stdin == ambient.WAITING or stdin_state(self._now) != self._stdin:
@@ -163,7 +204,7 @@ class Recording:
 
     def _add_tree(self, facts: Facts, states: dict[Input, str], complete: bool) -> None:
         """Keep the Git state, for policy, receipts and same-revision reuse."""
-        if self._tree is None or (
+        if self.tree is None or (
             complete and not self._now.check.name and not self._now.check.rules["safe_changes"]
         ):
             return
@@ -172,7 +213,7 @@ class Recording:
 
         rules, repository, after = self._now.check.rules, self._repository, self._now.tree()
         is_safe = safety_test(rules)
-        moved = list(net_changes(repository, self._tree, after))
+        moved = list(net_changes(repository, self.tree, after))
         if complete:
             # Git looks a moment after we did, and must not have seen a newer input than the run.
             read = (item for item in states if item[0] in (inputs.READ, inputs.STAT))
@@ -195,6 +236,12 @@ class Recording:
         if safe := rules["safe_changes"]:
             facts["policy"] = safe["digest"]
             facts["core"] = core_digest(repository, after["tree"], is_safe)
+
+
+def _is_own_work(item: Input, before: str, after: str, written: set[str]) -> bool:
+    from clickgit.declared import file_changes
+
+    return item[0] == DECLARED and all(path in written for path, _ in file_changes(before, after))
 
 
 def _read_before(earlier: list[Baseline], states: dict[Input, str]) -> list[str]:
