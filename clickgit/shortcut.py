@@ -7,7 +7,11 @@ from __future__ import annotations
 
 import marshal
 import os
-from _operator import attrgetter
+
+try:
+    from _operator import attrgetter
+except ImportError:  # it is private, so a later Python may drop it
+    from operator import attrgetter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

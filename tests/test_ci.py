@@ -223,6 +223,14 @@ def test_a_merge_is_held_to_the_base_that_it_was_made_with(project, ci):
     assert ci() == (True, {"lint": "ran"})
 
 
+def test_a_protected_change_on_the_base_is_not_held_against_a_branch(project, ci):
+    on_main(project, {CONFIG: project.read(CONFIG) + '[guarded]\npaths = ["pay"]\n', "pay": "1"})
+    project.commit({"app.py": "edited"})
+    assert ci() == BOTH_RAN
+    project.commit({"pay": "2"})
+    assert not ci()[0]
+
+
 def test_after_a_force_push_everything_runs(project, ci):
     project.git("config", "user.signingKey", "~/key")
     project.sh("git click verify; git click sync")

@@ -126,6 +126,11 @@ def hiding(private, public):
 CHANGES = {
     "no _json": hiding("_json", "json"),
     "another _json": "import json, _json; _json.make_scanner = _json.make_encoder = lambda: None",
+    "no _ast": hiding("_ast", "ast"),
+    "no _blake2": hiding("_blake2", "hashlib"),
+    "no _frozen_importlib_external": hiding("_frozen_importlib_external", "importlib.machinery"),
+    "no _operator": hiding("_operator", "operator, hmac"),
+    "no _socket": hiding("_socket", "socket, ssl"),
     "no _signal": hiding("_signal", "signal"),
     "another _signal": "import signal; sys.modules['_signal'] = type(sys)('_signal')",
 }

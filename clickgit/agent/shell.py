@@ -77,7 +77,10 @@ def _tokens(node: Node) -> list[Node]:
 def _extension(package: str) -> Any:
     """A package's compiled part alone: its `__init__` would take longer than the whole event."""
     if (name := f"{package}._binding") not in sys.modules:
-        from _frozen_importlib_external import PathFinder
+        try:
+            from _frozen_importlib_external import PathFinder
+        except ImportError:
+            from importlib.machinery import PathFinder
 
         outer: Any = PathFinder.find_spec(package)
         spec: Any = PathFinder.find_spec(name, outer.submodule_search_locations)

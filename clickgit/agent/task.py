@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from _blake2 import blake2b
 
+from clickgit.blake import blake2b
 from clickgit.store.state import load
 from clickgit_observers.files import MTIME, signature
 

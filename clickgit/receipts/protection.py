@@ -18,6 +18,7 @@ from clickgit.guarded import claims
 from clickgit.guarded.diff import outside, present_work
 from clickgit.guarded.ledger import APPROVED, RELAYED, attribute, contract_in
 from clickgit.guarded.report import identity
+from clickgit.receipts.branch_point import branch_points
 from clickgit.receipts.commit import Commit
 from clickgit.receipts.finding import Finding
 from clickgit.receipts.model import PAYLOAD_TYPE, Approval, parse_record
@@ -70,7 +71,7 @@ class Protection:
         """The commits that it builds on and that others have accepted already."""
         oid, judge = self._commit.id, self._judge
         if judge.base:
-            found = self._git("merge-base", "--all", judge.base, oid) or [judge.base]
+            found = branch_points(self._repository, judge.base, oid)
             return self._git("rev-parse", f"{oid}^@") if found == [oid] else found
         asked = ("rev-list", "--boundary", "--ignore-missing", oid, "--not", "--remotes")
         if not (listed := self._git(*asked, *judge.published)):

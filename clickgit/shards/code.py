@@ -8,8 +8,8 @@ name is out of scope, so one may be added freely.
 from __future__ import annotations
 
 import os
-from _blake2 import blake2b
 
+from clickgit.blake import blake2b
 from clickgit_observers import inputs
 from clickgit_observers.trace import IMPORTING, READ, STAT
 

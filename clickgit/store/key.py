@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import zlib
-from _blake2 import blake2b  # `hashlib` would load OpenSSL, a fifth of a hit's time
+
+from clickgit.blake import blake2b
 
 _ID_BYTES = 16
 

@@ -7,9 +7,9 @@ import os
 import sys
 import time
 import zlib
-from _blake2 import blake2b
 from stat import S_ISDIR
 
+from clickgit.blake import blake2b
 from clickgit.repository import Repository, read_small
 from clickgit.store.key import Key
 from clickgit_observers.files import INODE, signature

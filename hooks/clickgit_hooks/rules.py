@@ -89,7 +89,10 @@ def permission_lists(table: dict[str, Any], tool: str, allowing: bool) -> Iterat
 
 def starlark_prefixes(text: bytes, allowing: bool) -> Iterator[Rule]:
     """Codex's rules. They are a program, and anything but plain calls raises."""
-    import _ast as ast  # `ast` itself would double the time of this event
+    try:
+        import _ast as ast  # `ast` itself would double the time of this event
+    except ImportError:
+        import ast  # type: ignore[no-redef]
 
     def literal(node: Any) -> Any:
         return [*map(literal, node.elts)] if isinstance(node, ast.List) else node.value + ""

@@ -12,13 +12,17 @@ import marshal
 import os
 import sys
 import time
-from _socket import socket, socketpair
 from _thread import start_new_thread
 
 from clickgit_observers.launch import Launch, Report
 from clickgit_observers.mechanism import Mechanism
 from clickgit_observers.signals import signal
 from clickgit_observers.trace import Trace
+
+try:
+    from _socket import socket, socketpair
+except ImportError:  # it is private, so a later Python may drop it
+    from socket import socket, socketpair  # type: ignore[assignment]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

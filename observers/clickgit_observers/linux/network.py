@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
-from _socket import AF_INET, AF_INET6, AF_NETLINK, AF_UNIX, AF_UNSPEC, inet_ntop
 
 from clickgit_observers.ambient import LOCALHOST, is_redirected, sockets_on
 from clickgit_observers.trace import Trace
+
+try:
+    from _socket import AF_INET, AF_INET6, AF_NETLINK, AF_UNIX, AF_UNSPEC, inet_ntop
+except ImportError:  # it is private, so a later Python may drop it
+    from socket import AF_INET, AF_INET6, AF_NETLINK, AF_UNIX, AF_UNSPEC, inet_ntop
 
 # The C library asks these about users and hosts, in nearly every program.
 NAME_SERVICES = ("/var/run/nscd/", "/run/nscd/", "/run/systemd/userdb/", "/var/lib/sss/pipes/")

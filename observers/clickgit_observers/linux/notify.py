@@ -8,7 +8,6 @@ import os
 import select
 import struct
 import threading
-from _socket import CMSG_SPACE, SCM_RIGHTS, SOL_SOCKET, socket
 from contextlib import suppress
 from queue import SimpleQueue
 
@@ -17,6 +16,11 @@ from clickgit_observers.linux.decoder import Decoder
 from clickgit_observers.linux.libc import libc
 from clickgit_observers.mechanism import Mechanism
 from clickgit_observers.probes import search_path, starts_python
+
+try:
+    from _socket import CMSG_SPACE, SCM_RIGHTS, SOL_SOCKET, socket
+except ImportError:  # it is private, so a later Python may drop it
+    from socket import CMSG_SPACE, SCM_RIGHTS, SOL_SOCKET, socket  # type: ignore[assignment]
 
 _RECEIVE, _REPLY, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
 _SYNC_WAKE_UP, _GO_AHEAD, _PR_SET_CHILD_SUBREAPER = 1, 1, 36

@@ -7,11 +7,18 @@ also runs there, from sources to outlines, both in marshal's form.
 import marshal
 import sys
 import warnings
-from _blake2 import blake2b
+
+try:
+    from _blake2 import blake2b
+except ImportError:  # it is private, so a later Python may drop it
+    from hashlib import blake2b
 
 TYPE_CHECKING = False
 if not TYPE_CHECKING:
-    import _ast as ast  # an edit waits for this module, and `ast` or `re` would double its start
+    try:
+        import _ast as ast  # an edit waits for this, and `ast` or `re` would double its start
+    except ImportError:
+        import ast
 else:
     import ast
     from collections.abc import Iterator
