@@ -16,8 +16,10 @@ from clickgit.decision import Reuse
 from clickgit.errors import Refusal
 from clickgit.hook_trials import Trial, try_agent_hooks, try_push_hooks
 from clickgit.known import KnownChecks
+from clickgit.policy_faults import idle_settings
 from clickgit.run.capture import Capture
 from clickgit.run.execution import execute, find_executable
+from clickgit.store.shelf import repair
 from clickgit.verify import Assessment
 from clickgit.workspace import Workspace
 from clickgit_observers.launch import Launch
@@ -57,6 +59,7 @@ def diagnose() -> Iterator[Finding]:
         yield Finding("problem", "repository", str(refusal_))
         return
     workspace.hands_on_stdin = False
+    yield from (Finding("note", "store", line) for line in repair(workspace.repository))
     repository, state, policy = workspace.repository, workspace.state, workspace.policy
     yield Finding("ok", "repository", f"{repository.root}, {repository.git_text('--version')}")
     yield Finding("ok" if workspace.mode == "auto" else "note", "mode", workspace.mode)
@@ -70,9 +73,11 @@ def diagnose() -> Iterator[Finding]:
         yield Finding(
             "ok", "store", f"{count(len(workspace.evidence.all_entries()), 'record')} in Git"
         )
-    problems = (*policy["problems"].values(), policy["draft_problem"], policy["plans_problem"])
+    problems = (*policy["problems"].values(), policy["draft_problem"])
     for problem in filter(None, problems):
         yield Finding("problem", "policy", problem)
+    for line in idle_settings(repository, policy, list(policy["checks"])):
+        yield Finding("problem", "policy", line)
     for path in policy["uncommitted"]:
         yield Finding(
             "note", "policy", f"{path} has changes that count only once they are committed"

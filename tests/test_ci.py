@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from room import Repo
+from room import Repo, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -263,7 +263,8 @@ def test_the_action_skips_what_a_signed_receipt_covers_and_publishes_the_rest(pr
     before = project.room.count()
     assert pull_request(project) == (True, {"unit": "skipped", "lint": "ran"})
     assert project.room.count() == before + 1
-    Repo(project.room.path / "remote.git", project.room).click("check", "topic")
+    remote = Repo(project.room.path / "remote.git", project.room)
+    wait_for(lambda: not remote.click("check", "topic", exits=None).returncode)
 
 
 def test_the_action_fails_a_broken_change_however_it_rewrites_the_checks(project):
@@ -324,7 +325,8 @@ def test_the_gitlab_recipe(project):
         job.sh("\n".join(RECIPE[part]))
     assert project.room.count() == 2
     assert "signed by desk" in job.read(RECIPE["artifacts"]["paths"][0])
-    Repo(project.room.path / "remote.git", project.room).click("check", "topic")
+    remote = Repo(project.room.path / "remote.git", project.room)
+    wait_for(lambda: not remote.click("check", "topic", exits=None).returncode)
 
 
 def test_actionlint_accepts_the_action_and_the_documented_workflow(repo):
@@ -393,7 +395,8 @@ def test_under_the_pre_commit_framework(project, index_access):
     assert "not covered" in project.git("push", "origin", "topic", exits=1)
     project.click("verify")
     project.git("push", "origin", "topic")
-    Repo(project.room.path / "remote.git", project.room).click("check", "topic")
+    remote = Repo(project.room.path / "remote.git", project.room)
+    wait_for(lambda: not remote.click("check", "topic", exits=None).returncode)
 
     project.commit({".pre-commit-config.yaml": "repos: []\n", "app.py": "edited"})
     project.click("install", "pre-push")

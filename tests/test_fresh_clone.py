@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from room import clock
 from test_receipts import CONFIG, GREP, PYTEST_CONFIG, covered, refused, stranger
 
 slow = pytest.mark.slow
@@ -334,3 +335,12 @@ def test_settings_that_do_nothing_draw_a_word(repo, command):
     said = done.stdout + done.stderr
     assert all(word in said for word in ("dtaa.txt", "*.csv", "'gone'"))
     assert "*.txt" not in said
+
+
+def test_a_receipt_of_a_check_that_asks_for_the_date_lasts_for_that_day(repo):
+    repo.commit(repo.define(unit="date"))
+    repo.named("unit").runs()
+    clone = stranger(repo)
+    assert covered(clone)["receipt"]["v"] == 2
+    clone.prefix = clock(1)
+    assert "an earlier day" in refused(clone)

@@ -228,8 +228,8 @@ class Judge:
                 return "it asks Git about history, and its receipt is for another commit"
             if bounds.tags and bounds.tags != commit.tags:
                 return "it asks Git about history, and the tags are not those that it passed with"
-            if bounds.day not in (None, time.strftime("%Y-%m-%d", time.gmtime())):
-                return f"it asks for the date, and its receipt is for {bounds.day}"
+            if bounds.until and time.time() >= bounds.until:
+                return "it asks for the date, and its receipt is for an earlier day"
         rules = commit.rules(receipt.check)
         if rules["input_commands"] and not first_hand:
             return self._changed_output(commit, receipt)

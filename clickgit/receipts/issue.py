@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import count
 from typing import TYPE_CHECKING, Literal
 
 from clickgit import explain
@@ -30,6 +31,7 @@ from clickgit.store.manifest import canonical
 from clickgit.workspace import Workspace
 from clickgit.worktree import MISSING, as_committed, has_edits, has_tree, net_changes, tree_state
 from clickgit_observers import inputs
+from clickgit_observers.ambient import calendar_day
 from clickgit_observers.inputs import Input
 from clickgit_policy.compiled import is_literal
 from clickgit_policy.fit import matcher, safety_test
@@ -198,13 +200,13 @@ class Issuer:
             asked_git = needs.spelling.asks_git()
         if asked_git and baseline.commit != commit.id:
             raise Unqualified(f"it asked Git about history at {baseline.commit[:12]}")
-        day = min((it for item, it in states.items() if item[0] == inputs.DATE), default=None)
-        if not (asked_git or day):
+        days = {item[2]: day for item, day in states.items() if item[0] == inputs.DATE}
+        if not (asked_git or days):
             return None
         return Bounds(
             commit=commit.id if asked_git else None,
             tags=commit.tags if asked_git else None,
-            day=time.strftime("%Y-%m-%d", time.gmtime(baseline.time)) if day else None,
+            until=_end_of(days) if days else None,
         )
 
     def _authority(
@@ -280,6 +282,12 @@ class Issuer:
 
     def _changed_since(self, change: Change) -> Unqualified:
         return Unqualified(f"{explain.subject(change, self._repository)} {explain.manner(change)}")
+
+
+def _end_of(days: dict[str, str]) -> int:
+    """When the first of these zones leaves its day. Each is a whole quarter of an hour off UTC."""
+    moments = count(int(time.time()) // 900 * 900, 900)
+    return next(it for it in moments if any(calendar_day(it, z) != day for z, day in days.items()))
 
 
 def _environment_digest(workspace: Workspace, variables: Mapping[str, str]) -> str:

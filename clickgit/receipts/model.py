@@ -51,7 +51,7 @@ class Bounds(Part):
 
     commit: Hex | None  # if the run asked Git about history
     tags: Hex | None  # with that: a digest of the tags that the commit reaches
-    day: Word | None  # if it asked for the date
+    until: Time | None  # the end of the day, if it asked for the date
 
 
 class Contract(Part):

@@ -72,7 +72,7 @@ class Attempt:
         self._applied = [verdict.baseline] if isinstance(verdict, Reuse) else []
         try:
             if self._check.rules["reuse"] or self._check.name:
-                self._recording = Recording(self._now, self.executable)
+                self._recording = Recording(self._now, self.executable, bool(self.observers()))
         except Exception as error:  # a fault of ours must never keep the check from running
             self.remark = f"nothing is kept: {describe(error)}"
         return self._recording

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 
 from clickgit.baseline import Baseline, Damaged
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
 class Recording:
     """Made just before a run, to note what must be the same after it."""
 
-    def __init__(self, now: Snapshot, executable: str) -> None:
+    def __init__(self, now: Snapshot, executable: str, is_observed: bool = True) -> None:
         self._now = now
         self._repository = now.workspace.repository
         self._trace: Trace | None = None
@@ -54,6 +55,8 @@ class Recording:
         self._declared = {item: now.state(item) for item in declared}
         self._executable = os.path.realpath(executable)
         self._signatures = self._declared_signatures()
+        is_blind = now.check.name and not (is_observed and sys.platform == "linux")
+        self._ignored = self._repository.ignored_paths() if is_blind else []
         self._stdin = stdin_state(now)
         self._revision = now.workspace.revision()
         needs_tree = now.check.name or rules["safe_changes"] or self._revision
@@ -108,7 +111,7 @@ class Recording:
 
         used = [path for _, path, _ in states] if facts["observer"] else None
         facts["selectors"] = selectors(self._now.env, self._now.check.rules["env"])
-        facts["surroundings"] = survey(self._now, used, self._trace, self._began)
+        facts["surroundings"] = survey(self._now, used, self._trace, self._began, self._ignored)
 
     def seen_states(self, execution: Execution) -> dict[Input, str] | None:
         """Roughly, for a run that earns no baseline: what each of its inputs was, if observed."""

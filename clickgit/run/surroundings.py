@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from stat import S_ISDIR
 from typing import TYPE_CHECKING
 
@@ -25,7 +25,13 @@ _MOST_NAMED = 5
 _LINE_ENDS = re.compile(r"i/(\S*) +w/(lf|crlf|mixed) +attr/([^\t]*)\t([^\0]*)")
 
 
-def survey(now: Snapshot, used: list[str] | None, trace: Trace | None, began: int) -> Surroundings:
+def survey(
+    now: Snapshot,
+    used: list[str] | None,
+    trace: Trace | None,
+    began: int,
+    ignored_before: Sequence[str] = (),
+) -> Surroundings:
     """`used` are the paths among its inputs; None if it was not observed."""
     repository, rules = now.workspace.repository, now.check.rules
     declared = (*rules["env"], *rules["bind_env"], *rules["ignore_env"])
@@ -38,7 +44,7 @@ def survey(now: Snapshot, used: list[str] | None, trace: Trace | None, began: in
         "made_folders": in_work_tree(repository, made),
         "written_folders": in_work_tree(repository, written_in),
         "empty_submodules": list(_empty_submodules(repository)),
-        "ignored": _ignored(now, began)[:_MOST_NAMED] if is_blind else [],
+        "ignored": _ignored(now, began, ignored_before)[:_MOST_NAMED] if is_blind else [],
         "line_ends": [path for path in unlike if not is_safe(path)][:_MOST_NAMED],
     }
 
@@ -67,7 +73,7 @@ def _empty_submodules(repository: Repository) -> Iterator[str]:
             yield module.path
 
 
-def _ignored(now: Snapshot, began: int) -> list[str]:
+def _ignored(now: Snapshot, began: int, before: Sequence[str]) -> list[str]:
     """Any of these may have been read. What the run has just written is its own."""
     repository, rules = now.workspace.repository, now.check.rules
     is_declared = matcher([*rules["inputs"], *rules["dependencies"]])
@@ -84,11 +90,15 @@ def _ignored(now: Snapshot, began: int) -> list[str]:
                 or os.path.lexists(os.path.join(full, ".git"))
             ):
                 continue
-            if S_ISDIR(signature(full)[MODE]) and (names := sorted(os.listdir(full))):
-                if first := next(strangers(f"{path}/{name}" for name in names), None):
-                    yield first
-            elif signature(full)[CTIME] < began and not is_declared(path + "/"):
-                yield path
+            seen = signature(full)
+            if not S_ISDIR(seen[MODE]):
+                yield from [path] if seen[CTIME] < began else ()
+                continue
+            names = sorted(os.listdir(full))
+            first = next(strangers(f"{path}/{name}" for name in names), None)
+            was_written_in = path in before and seen[CTIME] >= began
+            if first or (was_written_in and not is_declared(path + "/")):
+                yield first or path + "/"
 
     return list(dict.fromkeys(strangers(repository.ignored_paths())))
 
