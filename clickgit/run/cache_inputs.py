@@ -38,7 +38,7 @@ def cache_inputs(trace: Trace, root: str) -> set[Input]:
 
 
 def _numba_source(entry: str) -> str:
-    """numba drops an entry when this file's modification time changes."""
+    """Older versions of numba drop an entry when this file's modification time changes."""
     folder, name = os.path.split(entry)
     return os.path.join(os.path.dirname(folder), name.partition(".")[0] + ".py")
 

@@ -146,8 +146,8 @@ def test_numba_filling_its_cache_costs_no_rerun(room):
     project.check.settles()
     project.repo.write({"limit.py": "LIMIT = 4000\n"})
     project.check.settles()
-    project.repo.sh("touch fast.py")  # numba now compiles it again
-    project.check.fails()
+    project.repo.sh("touch fast.py")  # for which an older numba compiles it again
+    project.check.runs(saying="fast.py has a new modification time")
 
 
 @pytest.mark.parametrize("name", ["ruff", "mypy", "vitest", "jest", "go"])
