@@ -42,6 +42,7 @@ if TYPE_CHECKING:
         shards: NotRequired[dict[str, Any]]  # provenance, if it is made up of shards' passes
         inventory: NotRequired[list[str]]  # the test files, for a sharded suite's session
         whole: NotRequired[str]  # why that session did not split after all
+        left_to_shards: NotRequired[list[str]]  # what the whole run read, and its shards must too
         python: NotRequired[list[Any]]  # the interpreter and its version, for inputs of kind code
 
 
