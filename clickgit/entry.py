@@ -6,8 +6,8 @@ import gc
 import os
 import sys
 
-from clickgit.console import say
-from clickgit.errors import Refusal, describe
+from clickgit.base.console import say
+from clickgit.base.errors import Refusal, describe
 from clickgit_observers.signals import signal
 
 TYPE_CHECKING = False
@@ -42,7 +42,7 @@ def main() -> NoReturn:
         say(describe(error) + ("" if isinstance(error, OSError) else "; CLICK_DEBUG=1 shows where"))
         status = _OUR_FAULT
     if status < 0:
-        from clickgit.run.execution import exit_as
+        from clickgit.runners.whole import exit_as
 
         exit_as(status)
     os._exit(status)  # tearing the interpreter down would add a tenth to a hit
@@ -72,7 +72,7 @@ def _dispatch(words: list[str]) -> int:
     if words[:1] == ["verify"] and (status := _verify(words)) is not None:
         return status
     if words[:1] == ["run-shard"]:
-        from clickgit.shards.worker import run_job
+        from clickgit.verify.shards.worker import run_job
 
         return run_job(words[1])
     if words[:1] in (["status"], ["why"]) and _report(words):
@@ -133,10 +133,10 @@ def _verify(words: list[str]) -> int | None:
     names, given, command = read
     fresh, brief, as_json, whole = (flag in given for flag in _VERIFY_FLAGS)
     if any(name.lstrip().startswith("{") for name in names):
-        from clickgit.guarded.verification import verify_request
+        from clickgit.agent.guarded.verification import verify_request
 
         return verify_request(words, names, fresh, as_json)
-    from clickgit.verify import Options, verify_command
+    from clickgit.verify.plan import Options, verify_command
 
     options = Options(fresh, brief, as_json, given.get("--task", ""))
     options.whole, options.share = (
@@ -144,7 +144,7 @@ def _verify(words: list[str]) -> int | None:
         _share(given["--part"], whole) if "--part" in given else [],
     )
     if "--" not in words:
-        from clickgit.suite import verify_named
+        from clickgit.cli.named_checks import verify_named
 
         return verify_named(names, options)
     if names or not command:

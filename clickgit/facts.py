@@ -7,8 +7,8 @@ import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
-from clickgit.errors import Refusal
-from clickgit.repository import discover
+from clickgit.base.errors import Refusal
+from clickgit.git.repository import discover
 from clickgit.ui_facts import files, formats, scoring, service
 from clickgit.ui_facts.bootstrap import USUAL_VERSION, bootstrap_text
 from clickgit.ui_facts.models import FactObservation, UIFact

@@ -7,10 +7,10 @@ from pathlib import Path
 from typer.main import get_command
 
 from clickgit import __version__
+from clickgit.agent.guarded.contract import Contract
+from clickgit.base.environment import NOISE
 from clickgit.cli.app import app
-from clickgit.environment import NOISE
-from clickgit.guarded.contract import Contract
-from clickgit.selectors import TOOLS
+from clickgit.inputs.selectors import TOOLS
 from clickgit.ui_facts.models import openai_tools
 from clickgit_hooks.plugins import marketplace
 from clickgit_policy.load import schemas

@@ -5,8 +5,8 @@ import os
 import struct
 import sys
 
-from clickgit_observers.linux import seccomp
-from clickgit_observers.linux.syscalls import NUMBERS
+from clickgit_observers.backends.linux import seccomp
+from clickgit_observers.backends.linux.syscalls import NUMBERS
 
 code = [(0x20, 0, 0, 0)]
 for name in sys.argv[1].split(","):

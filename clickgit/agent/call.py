@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 
-from clickgit.agent import reading, vocabulary
+from clickgit.agent import reading
+from clickgit.runners import vocabulary
 from clickgit_hooks import events
 from clickgit_observers.files import is_under
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from clickgit.agent.shell import Command
-    from clickgit.repository import Repository
-    from clickgit.store.state import State
+    from clickgit.git.private_folder import PrivateFolder
+    from clickgit.git.repository import Repository
     from clickgit_hooks.hosts.base import Host
     from clickgit_policy.compiled import Policy
 
@@ -24,9 +25,9 @@ _HARMLESS_VERBS = (
 
 class Call:
     def __init__(
-        self, repository: Repository, state: State, host: Host, event: events.Event
+        self, repository: Repository, private: PrivateFolder, host: Host, event: events.Event
     ) -> None:
-        self.repository, self._state, self.host, self.event = repository, state, host, event
+        self.repository, self._private, self.host, self.event = repository, private, host, event
         self._policy: Policy | None = None
         self.paths = [os.path.realpath(os.path.join(event.folder, path)) for path in event.paths]
         self.commands: list[Command] = []
@@ -54,9 +55,9 @@ class Call:
     @property
     def policy(self) -> Policy:
         if self._policy is None:
-            from clickgit.committed import head_policy
+            from clickgit.store.policy import head_policy
 
-            self._policy = head_policy(self.repository, self._state)[1]
+            self._policy = head_policy(self.repository, self._private)[1]
         return self._policy
 
     @property

@@ -6,20 +6,20 @@ import time
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, Literal
 
-from clickgit.agent.standing import files_only, required_checks, standing
-from clickgit.errors import Refusal
-from clickgit.guarded.progress import Progress
-from clickgit.guarded.report import identity, progress_of, source_record
+from clickgit.agent.guarded.progress import Progress
+from clickgit.agent.guarded.report import identity, progress_of, source_record
+from clickgit.agent.standing import required_checks, standing
+from clickgit.base.errors import Refusal
+from clickgit.base.lines import canonical
+from clickgit.git.private_folder import PrivateFolder
+from clickgit.git.repository import Repository
+from clickgit.git.work_tree import tree_state
 from clickgit.receipts.model import Hex, Part, Task, Time, Word
-from clickgit.repository import Repository
-from clickgit.store.manifest import canonical
-from clickgit.store.state import State
-from clickgit.workspace import Workspace
-from clickgit.worktree import tree_state
+from clickgit.verify.context import Context, files_only
 from clickgit_hooks.hosts import host_named
 
 if TYPE_CHECKING:
-    from clickgit.agent import task as memory
+    from clickgit.store import tasks as memory
 
 
 class CompletedCheck(Part):
@@ -75,15 +75,15 @@ class Completion(Part):
 
 
 def completion_receipt(
-    repository: Repository, state: State, task: memory.Task
+    repository: Repository, private: PrivateFolder, task: memory.Task
 ) -> Completion | None:
     """None unless the task finished on current evidence, and the work tree is as it left it.
 
     An approved contract that is not complete is refused, with what is in the way.
     """
-    workspace = files_only(repository)
-    progress = progress_of(repository, state, task)
-    fields = _under_contract(progress) if progress else _on_evidence(workspace, task)
+    context = files_only(repository)
+    progress = progress_of(repository, private, task)
+    fields = _under_contract(progress) if progress else _on_evidence(context, task)
     if fields is None:
         return None
     fields["task"]["host_coverage"] = {
@@ -98,17 +98,17 @@ def completion_receipt(
         "id": task["id"],
         "request": task["request"] or None,
         "mutation_revision": task["revision"],
-        "workspace": workspace.key.digest_bytes("workspace", canonical(tree_state(repository))),
+        "workspace": context.key.digest_bytes("workspace", canonical(tree_state(repository))),
     }
     receipt = Completion.model_validate(common | fields)
     return receipt.model_copy(update={"digest": receipt.true_digest})
 
 
-def _on_evidence(workspace: Workspace, task: memory.Task) -> dict[str, Any] | None:
-    if task["outcome"] is None or workspace.repository.changed_since(task["finished"]):
+def _on_evidence(context: Context, task: memory.Task) -> dict[str, Any] | None:
+    if task["outcome"] is None or context.repository.changed_since(task["finished"]):
         return None
-    checks = required_checks(workspace, task)
-    found = [standing(workspace, task, check) for check in checks]
+    checks = required_checks(context, task)
+    found = [standing(context, task, check) for check in checks]
     if any(each["state"] != "current" for each in found):
         return None
     return {

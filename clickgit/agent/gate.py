@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import time
 
-from clickgit.agent import reading, vocabulary
+from clickgit.agent import reading
 from clickgit.agent.call import Call
+from clickgit.agent.guarded.guard import Guard
 from clickgit.agent.mode import OFF
-from clickgit.agent.task import MOST_HOLDS, advance, digest, new_task, read_task
-from clickgit.guarded.guard import Guard
-from clickgit.store.state import State
+from clickgit.git.private_folder import PrivateFolder
+from clickgit.runners import vocabulary
+from clickgit.store.key import load_key
+from clickgit.store.tasks import MOST_HOLDS, advance, digest, new_task, read_task
 from clickgit.ui_facts import store as facts
 from clickgit_hooks import events
 from clickgit_hooks.events import Event, Reply
@@ -17,8 +19,8 @@ from clickgit_hooks.events import Event, Reply
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from clickgit.agent.shell import Command
-    from clickgit.agent.task import Task
-    from clickgit.repository import Repository
+    from clickgit.git.repository import Repository
+    from clickgit.store.tasks import Task
     from clickgit_hooks.hosts.base import Host
 
 _MOST_REMEMBERED = 16
@@ -29,25 +31,25 @@ class Gate:
         self, repository: Repository, host: Host, event: Event, mode: str, guarded_in: str = ""
     ) -> None:
         self._repository, self._host, self._event, self._mode = repository, host, event, mode
-        self._state = State(repository)
+        self._private = PrivateFolder(repository)
         self._session = digest(host.name, event.session, repository.root)
         self._guarded_in = guarded_in
 
     def decide(self) -> Reply:
-        state, event = self._state, self._event
+        private, event = self._private, self._event
         is_addressed = self._guarded_in or "click" in (event.prompt + event.command).lower()
-        if self._mode == OFF and not (is_addressed or state.find(f"ledgers/{self._session}")):
+        if self._mode == OFF and not (is_addressed or private.find(f"ledgers/{self._session}")):
             return Reply()
-        if state.paths_in("outbox"):  # left by a run in a sandbox; hooks are outside it
-            from clickgit.store.evidence import Evidence
+        if private.paths_in("outbox"):  # left by a run in a sandbox; hooks are outside it
+            from clickgit.store.passes import PassStore
 
-            Evidence(self._repository, state, state.key()).fold()
+            PassStore(self._repository, private, load_key(private)).fold()
         facts.Store(self._repository).fold()
-        with state.lock(self._session):
+        with private.lock(self._session):
             self._guard = Guard(
-                self._repository, state, event, self._session, self._mode, self._guarded_in
+                self._repository, private, event, self._session, self._mode, self._guarded_in
             )
-            self._task = read_task(state, self._session) or self._new_task(first=True)
+            self._task = read_task(private, self._session) or self._new_task(first=True)
             self._task["events"] = sorted({*self._task["events"], event.kind})
             reply = {
                 events.START: self._start,
@@ -55,7 +57,7 @@ class Gate:
                 events.STOP: self._stop,
             }.get(event.kind, self._tool)()
             self._guard.close(digest(self._host.name, event.session))
-            state.save(f"tasks/{self._session}", self._task)
+            private.save(f"tasks/{self._session}", self._task)
         return reply
 
     @property
@@ -74,12 +76,12 @@ class Gate:
         if self._event.env_file:
             from clickgit.agent.routing import open_shell_route
 
-            open_shell_route(self._state, self._task, self._session, self._event.env_file)
+            open_shell_route(self._private, self._task, self._session, self._event.env_file)
         from clickgit.agent.standing import opening_words
-        from clickgit.committed import head_policy
+        from clickgit.store.policy import head_policy
 
         words = self._guard.briefing() or opening_words(self._repository, self._task)
-        if apps := head_policy(self._repository, self._state)[1]["fact_apps"]:
+        if apps := head_policy(self._repository, self._private)[1]["fact_apps"]:
             from clickgit.ui_facts.bootstrap import opening_facts
 
             words += opening_facts(facts.Store(self._repository).known(), apps)
@@ -93,7 +95,7 @@ class Gate:
             else:
                 advance(self._task)  # the person may have changed something meanwhile
             self._task["holds"] = 0
-            self._task["request"] = self._state.key().digest_bytes(
+            self._task["request"] = load_key(self._private).digest_bytes(
                 "request", (self._task["request"] + event.prompt).encode("utf-8", "surrogatepass")
             )
         return Reply(context=context)
@@ -106,7 +108,7 @@ class Gate:
         if hold is None and not self._is_idle:
             from clickgit.agent.standing import reason_to_hold
 
-            hold = reason_to_hold(self._repository, self._state, task)
+            hold = reason_to_hold(self._repository, self._private, task)
         if hold:
             task["holds"] += 1
             task["last_hold"] = digest(hold)
@@ -116,7 +118,7 @@ class Gate:
 
     def _tool(self) -> Reply:
         event, task, guard = self._event, self._task, self._guard
-        call = Call(self._repository, self._state, self._host, event)
+        call = Call(self._repository, self._private, self._host, event)
         before = event.kind == events.BEFORE_TOOL
         if before and (why := self._strict_denial(call) or guard.before(call)):
             return Reply(deny=why)
@@ -136,7 +138,7 @@ class Gate:
         task["calls"] = [*task["calls"], *filter(None, [event.call])][-_MOST_REMEMBERED:]
         from clickgit.agent.loops import advice
 
-        return Reply(context=advice(call, task, self._state))
+        return Reply(context=advice(call, task, self._private))
 
     def _strict_denial(self, call: Call) -> str:
         ledger = self._guard.ledger
@@ -177,7 +179,7 @@ class Gate:
 
         checks = list(filter(routing.can_take_our_lines, checks))
         if has_shell_route:
-            routing.set_shell_routes(self._state, self._session, checks)
+            routing.set_shell_routes(self._private, self._session, checks)
             return Reply()
         folders = call.rule_folders
         return Reply(

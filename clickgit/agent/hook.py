@@ -12,10 +12,10 @@ from clickgit.agent.mode import (
     guarded_root,
     mark_guarded,
 )
-from clickgit.agent.task import digest
-from clickgit.console import say, write_all
-from clickgit.errors import describe
-from clickgit.repository import NoRepository, checkout_of, discover
+from clickgit.base.console import say, write_all
+from clickgit.base.errors import describe
+from clickgit.git.repository import NoRepository, checkout_of, discover
+from clickgit.store.tasks import digest
 from clickgit_hooks import events, wire
 from clickgit_hooks.hosts import host_named
 
@@ -72,7 +72,7 @@ def _decide(host: Host, event: events.Event, mode: str) -> events.Reply:
 
 def _outside_any_work_tree(event: events.Event, marker: str, is_chosen: bool) -> events.Reply:
     """Guarded mode that is asked for here waits for the first repository that the agent enters."""
-    from clickgit.guarded import turns
+    from clickgit.agent.guarded import turns
 
     action = turns.directive(event.prompt)[0]
     if event.kind == events.PROMPT and event.by_person:
@@ -86,14 +86,14 @@ def _outside_any_work_tree(event: events.Event, marker: str, is_chosen: bool) ->
 
 
 def _is_damage(error: Exception) -> bool:
-    from clickgit.guarded.ledger import Damaged
+    from clickgit.agent.guarded.ledger import Damaged
 
     return isinstance(error, Damaged)
 
 
 def _after_fault(host: Host, event: events.Event, error: Exception) -> events.Reply:
     """Reading goes on. Whatever might be an edit does not."""
-    from clickgit.guarded.turns import directive
+    from clickgit.agent.guarded.turns import directive
 
     why = describe(error)
     if not _is_damage(error):

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from clickgit.agent import reading, vocabulary
-from clickgit.agent.task import count_repeat, digest
+from clickgit.agent import reading
+from clickgit.runners import vocabulary
+from clickgit.store.tasks import count_repeat, digest
 from clickgit_hooks import events
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from clickgit.agent.call import Call
-    from clickgit.agent.task import Task
-    from clickgit.store.state import State
+    from clickgit.git.private_folder import PrivateFolder
+    from clickgit.store.tasks import Task
 
 _PLAN, _LISTING, _CHECK, _READ, _BROWSER = "plan", "listing", "check", "read", "browser"
 # How often it must have happened, and what is then said once.
@@ -57,11 +58,11 @@ def _kind(call: Call) -> tuple[str, str]:
     return (_BROWSER if event.tool == events.BROWSER else ""), own
 
 
-def advice(call: Call, task: Task, state: State) -> str:
+def advice(call: Call, task: Task, private: PrivateFolder) -> str:
     kind, name = _kind(call)
     if not kind:
         return ""
-    failed = _last_run_failed(state) if kind == _CHECK else call.event.failed
+    failed = _last_run_failed(private) if kind == _CHECK else call.event.failed
     count = count_repeat(task, f"failed {name}" if failed else name)
     threshold, text = _ADVICE.get(kind, (0, ""))
     return f"git click: {text}" if count == threshold and failed == (kind == _CHECK) else ""
@@ -90,7 +91,7 @@ def _waits_too_long(event: events.Event) -> bool:
     return False
 
 
-def _last_run_failed(state: State) -> bool:
+def _last_run_failed(private: PrivateFolder) -> bool:
     from clickgit.store import requests
 
-    return any(request["status"] for request in requests.since(state, 0, most=1))
+    return any(request["status"] for request in requests.since(private, 0, most=1))

@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 import sys
 
-from clickgit.agent.vocabulary import asks_for_a_report, spellings
-from clickgit.console import command_line
-from clickgit.store.state import discard
+from clickgit.base.console import command_line
+from clickgit.git.private_folder import discard
+from clickgit.runners.vocabulary import asks_for_a_report, spellings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from clickgit.agent.shell import Command
-    from clickgit.agent.task import Task
-    from clickgit.store.state import State
+    from clickgit.git.private_folder import PrivateFolder
+    from clickgit.store.tasks import Task
     from clickgit_hooks.hosts.base import Host
 
 # These pass on the line that says a pass was reused. Any other would want the output itself.
@@ -62,18 +62,18 @@ def rewritten(
     return data.decode() if data != original else ""
 
 
-def open_shell_route(state: State, task: Task, session: str, env_file: str) -> None:
+def open_shell_route(private: PrivateFolder, task: Task, session: str, env_file: str) -> None:
     """Claude Code runs a script of ours before each command, so shell functions can do the routing.
 
     The host then judges the very command that the agent wrote, by rules that we need not know.
     """
-    script = command_line([os.path.join(state.writable, "routes", session)])
+    script = command_line([os.path.join(private.writable, "routes", session)])
     with open(env_file, "a", encoding="utf-8", errors="surrogateescape") as file:
         file.write(f"\nif [ -r {script} ]; then . {script}; fi\n")
     task["has_shell_route"] = True
 
 
-def set_shell_routes(state: State, session: str, checks: list[Command]) -> None:
+def set_shell_routes(private: PrivateFolder, session: str, checks: list[Command]) -> None:
     """Functions for the call in flight alone, as a function also changes `&` and `command -v`."""
     cases: dict[str, str] = {}
     for check in sorted(checks, key=_wants_no_output):
@@ -85,7 +85,7 @@ def set_shell_routes(state: State, session: str, checks: list[Command]) -> None:
             )
             cases[program] = cases.get(program, "") + case
     if not cases:
-        discard(os.path.join(state.writable, "routes", session))
+        discard(os.path.join(private.writable, "routes", session))
         return
     # A function of the user's by that name is left alone.
     script = "".join(
@@ -94,4 +94,4 @@ def set_shell_routes(state: State, session: str, checks: list[Command]) -> None:
         for program, listed in cases.items()
     )
     ours = command_line(own_program()[:1])
-    state.write(f"routes/{session}", os.fsencode(f"[ -x {ours} ] || return 0\n{script}"))
+    private.write(f"routes/{session}", os.fsencode(f"[ -x {ours} ] || return 0\n{script}"))

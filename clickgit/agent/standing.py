@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import os
 
-from clickgit.agent.task import MOST_HOLDS
-from clickgit.agent.vocabulary import covers, is_check
-from clickgit.console import command_line, printable, some
+from clickgit.base.console import command_line, printable, some
+from clickgit.runners.vocabulary import covers, is_check
 from clickgit.store import requests
+from clickgit.store.tasks import MOST_HOLDS
+from clickgit.verify.context import files_only
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from clickgit.agent.task import Task
-    from clickgit.check import Check
-    from clickgit.repository import Repository
+    from clickgit.git.private_folder import PrivateFolder
+    from clickgit.git.repository import Repository
+    from clickgit.model.check import Check
     from clickgit.store.requests import Request
-    from clickgit.store.state import State
-    from clickgit.workspace import Workspace
+    from clickgit.store.tasks import Task
+    from clickgit.verify.context import Context
 
 UNSEEN = "unseen"  # a rule of the user's kept it from being routed, so only the agent knows
 _ROUTED_WITHIN = 5  # seconds between a routed run's end and the host's word of it
@@ -34,24 +35,16 @@ _NO_AUTHORITY = (
 )
 
 
-def files_only(repository: Repository) -> Workspace:
-    from clickgit.workspace import Workspace
-
-    workspace = Workspace(repository)
-    workspace.knows_environment = workspace.hands_on_stdin = False
-    return workspace
-
-
-def required_checks(workspace: Workspace, task: Task) -> list[Check]:
+def required_checks(context: Context, task: Task) -> list[Check]:
     """The required named ones; without any, those of this session that no later one covers."""
-    policy = workspace.policy
+    policy = context.policy
     named = [
-        workspace.defined_check(policy, n) for n, it in policy["checks"].items() if it["required"]
+        context.defined_check(policy, n) for n, it in policy["checks"].items() if it["required"]
     ]
     if named:
         return named
     wanted: list[Request] = []
-    for request in requests.since(workspace.state, task["session_began"]):
+    for request in requests.since(context.private, task["session_began"]):
         argv, folder = request["argv"], request["folder"]
         is_ours = request["root"] == task["root"] and (
             request["session"] == task["session"] or is_check(argv)
@@ -59,7 +52,7 @@ def required_checks(workspace: Workspace, task: Task) -> list[Check]:
         superseded = any(it["folder"] == folder and covers(it["argv"], argv) for it in wanted)
         if is_ours and not superseded and _can_still_run(argv, folder):
             wanted.append(request)
-    return [workspace.check(request["argv"], request["folder"]) for request in wanted]
+    return [context.check(request["argv"], request["folder"]) for request in wanted]
 
 
 def _can_still_run(argv: list[str], folder: str) -> bool:
@@ -68,15 +61,15 @@ def _can_still_run(argv: list[str], folder: str) -> bool:
     return all(os.path.exists(os.path.join(folder, name)) for name in (".", *files))
 
 
-def standing(workspace: Workspace, task: Task, check: Check) -> dict[str, Any]:
-    from clickgit import explain
-    from clickgit.decision import Reuse
-    from clickgit.verify import Assessment
+def standing(context: Context, task: Task, check: Check) -> dict[str, Any]:
+    from clickgit.decide import explain
+    from clickgit.decide.ladder import Reuse
+    from clickgit.verify.plan import Assessment
 
-    assessment = Assessment(workspace, check)
-    verdict, last = assessment.verdict, requests.latest(workspace.state, check.id)
+    assessment = Assessment(context, check)
+    verdict, last = assessment.verdict, requests.latest(context.private, check.id)
     in_task = last if last and last["time"] >= task["began"] else None
-    why = explain.reason(verdict, workspace.repository)
+    why = explain.reason(verdict, context.repository)
     if isinstance(verdict, Reuse):
         state = "current"
     else:
@@ -86,7 +79,7 @@ def standing(workspace: Workspace, task: Task, check: Check) -> dict[str, Any]:
             recorded = any(each.id == in_task["run"] for each in assessment.baselines)
             moment = in_task["time"] - (0 if recorded else in_task["seconds"])
             vouched = verdict.reason in _NO_AUTHORITY or not recorded
-            if vouched and _is_undisturbed(workspace.repository, task, moment):
+            if vouched and _is_undisturbed(context.repository, task, moment):
                 state, why = "current", "it passed after the last edit"
         ran = task["bare_runs"].get("\0".join(check.argv), 0)
         if ran > (in_task["time"] + _ROUTED_WITHIN if in_task else 0) and task["edited_at"] < ran:
@@ -118,17 +111,17 @@ def _is_undisturbed(repository: Repository, task: Task, moment: float) -> bool:
     return last_act < moment and not repository.changed_since(moment)
 
 
-def _mend(workspace: Workspace, check: Check) -> str:
+def _mend(context: Context, check: Check) -> str:
     """The check's own command, so that the host's rules get to judge it."""
-    place = workspace.repository.relative(check.folder)
+    place = context.repository.relative(check.folder)
     settings = "".join(f"{name}={command_line([it])} " for name, it in check.rules["env"].items())
     line = settings + command_line(check.argv)
     return line if place == "." else f"cd {command_line([place])} && {line}"
 
 
-def _introduced(workspace: Workspace, task: Task, check: Check) -> str:
+def _introduced(context: Context, task: Task, check: Check) -> str:
     """With its command, as another spelling of that would be another check."""
-    state, line = standing(workspace, task, check)["state"], _mend(workspace, check)
+    state, line = standing(context, task, check)["state"], _mend(context, check)
     spelled = f"; run it as `{line}`" if check.name and len(line) <= _LONGEST_SHOWN else ""
     return f"{check.label[:_LONGEST_SHOWN]} ({state}{spelled})"
 
@@ -139,11 +132,11 @@ def opening_words(repository: Repository, task: Task) -> str:
         'A "click: reused" line is a real pass that still applies: trust it, and do not rerun it.',
         "`git click status` shows what is current, and `git click why` what changed.",
     ]
-    workspace = files_only(repository)
-    if checks := required_checks(workspace, task):
-        states = ", ".join(_introduced(workspace, task, check) for check in checks[:_MOST_NAMED])
+    context = files_only(repository)
+    if checks := required_checks(context, task):
+        states = ", ".join(_introduced(context, task, check) for check in checks[:_MOST_NAMED])
         lines.append(f"If you edit files, these must pass before you finish: {states}.")
-    if protected := [pattern for pattern, _ in workspace.policy["guarded"]["paths"]]:
+    if protected := [pattern for pattern, _ in context.policy["guarded"]["paths"]]:
         lines.append(
             f"A change to {some(protected, _MOST_NAMED)} needs an approved contract. "
             "Before you make one, run `git click arm`."
@@ -151,13 +144,13 @@ def opening_words(repository: Repository, task: Task) -> str:
     return "\n".join(map(printable, lines))
 
 
-def reason_to_hold(repository: Repository, state: State, task: Task) -> str:
+def reason_to_hold(repository: Repository, private: PrivateFolder, task: Task) -> str:
     """Why the agent should not stop yet. If there is no reason, the outcome is noted."""
     found: list[dict[str, Any]] = []
     if task["acted"]:
-        workspace = files_only(repository)
-        checks = required_checks(workspace, task)
-        found = [standing(workspace, task, check) for check in checks]
+        context = files_only(repository)
+        checks = required_checks(context, task)
+        found = [standing(context, task, check) for check in checks]
         lacking = [
             pair
             for pair in zip(checks, found, strict=True)
@@ -166,7 +159,7 @@ def reason_to_hold(repository: Repository, state: State, task: Task) -> str:
         if lacking and task["holds"] < MOST_HOLDS and _made_edits(repository, task, found):
             lines = [
                 f"- {each['check'][:200]} is {each['state']}: {each['why']}. "
-                f"Run: {_mend(workspace, check)}"
+                f"Run: {_mend(context, check)}"
                 for check, each in lacking[:_MOST_NAMED]
             ]
             ending = (
@@ -180,7 +173,7 @@ def reason_to_hold(repository: Repository, state: State, task: Task) -> str:
                     ending,
                 ]
             )
-    known = {"\0".join(request["argv"]) for request in requests.since(state, task["began"])}
+    known = {"\0".join(request["argv"]) for request in requests.since(private, task["began"])}
     is_complete = (
         all(each["state"] == "current" for each in found) and known >= task["bare_runs"].keys()
     )

@@ -9,9 +9,9 @@ from pathlib import Path
 from clickgit import __version__
 from clickgit.agent.mode import ALIASES, default_mode, mode_file
 from clickgit.agent.routing import own_program
-from clickgit.console import emit_json, printable
-from clickgit.errors import Refusal, describe
-from clickgit.workspace import Workspace
+from clickgit.base.console import emit_json, printable
+from clickgit.base.errors import Refusal, describe
+from clickgit.verify.context import open_context
 from clickgit_hooks import installer
 from clickgit_hooks.hosts import host_named
 from clickgit_hooks.plugins import antigravity_plugin
@@ -36,7 +36,7 @@ def default_command(choice: str, as_json: bool) -> None:
 
 
 def host_setup(name: str, installing: bool, for_project: bool) -> None:
-    host, project = host_named(name), Workspace().repository.root if for_project else None
+    host, project = host_named(name), open_context().repository.root if for_project else None
     # A project's file is shared, so it must not hold a path of this machine.
     beside = os.path.join(os.path.dirname(own_program()[0]), "git-click")
     program = "git-click" if project else shutil.which(beside) or "git-click"

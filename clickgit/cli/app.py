@@ -270,6 +270,6 @@ app.add_typer(facts.app, name="facts")
 @app.command()
 def mcp() -> None:
     """Serve status, why, check and UI facts as MCP tools, on standard input and output."""
-    from clickgit.agent.server import server
+    from clickgit.mcp.server import server
 
     server.run()

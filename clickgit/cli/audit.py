@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
+from clickgit.base.console import emit_json, say
 from clickgit.cli.display import show_table
-from clickgit.console import emit_json, say
-from clickgit.decision import Reuse
-from clickgit.known import KnownChecks
-from clickgit.run.execution import exit_as
-from clickgit.verify import Assessment, Options, verify
-from clickgit.workspace import Workspace
+from clickgit.decide.ladder import Reuse
+from clickgit.runners.whole import exit_as
+from clickgit.verify.context import open_context
+from clickgit.verify.known import KnownChecks
+from clickgit.verify.plan import Assessment, Options, verify
 
 
 def audit_command(words: list[str], as_json: bool) -> int:
-    workspace = Workspace()
-    workspace.hands_on_stdin = False
+    context = open_context(hands_on_stdin=False)
     rows = []
-    for check in KnownChecks(workspace).select(words):
-        before = Assessment(workspace, check)
+    for check in KnownChecks(context).select(words):
+        before = Assessment(context, check)
         result, detail = "skipped", "it would run anyway"
         if isinstance(before.verdict, Reuse):
             options = Options(fresh=True, as_json=as_json)
             options.whole = True
-            outcome = verify(workspace, check, options)
+            outcome = verify(context, check, options)
             if outcome.attempt and outcome.attempt.execution.interrupted:
                 exit_as(outcome.status or 130)
             origin = f"would have been reused from {before.verdict.baseline.commit[:7]}"

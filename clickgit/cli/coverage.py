@@ -5,12 +5,12 @@ from __future__ import annotations
 import html
 from pathlib import Path
 
-from clickgit.console import count, emit_json, printable, say
-from clickgit.errors import Refusal, describe
-from clickgit.policy_faults import idle_settings
+from clickgit.base.console import count, emit_json, printable, say
+from clickgit.base.errors import Refusal, describe
+from clickgit.git.repository import discover
+from clickgit.inputs.policy_faults import idle_settings
 from clickgit.receipts.coverage import Judge, Results, coverage_report, in_ci, is_covered
-from clickgit.repository import discover
-from clickgit.workspace import current_folder
+from clickgit.verify.context import current_folder
 from clickgit_policy.compiled import CONFIG
 
 
@@ -97,8 +97,8 @@ def check_command(
 
 
 def sync_command(name: str | None, fetch_only: bool, with_facts: bool, as_json: bool) -> None:
-    from clickgit.remote import Remote, default_remote
-    from clickgit.sync import Sync
+    from clickgit.git.remote import Remote, default_remote
+    from clickgit.receipts.sync import Sync
 
     repository = discover(current_folder())
     if not repository.is_writable():
@@ -106,7 +106,7 @@ def sync_command(name: str | None, fetch_only: bool, with_facts: bool, as_json: 
             f"Cannot write to {repository.common_dir}.", "Sync from where `git fetch` works."
         )
     judge = Judge(repository)
-    remote = Remote(repository, judge.state, name or default_remote(repository))
+    remote = Remote(repository, judge.private, name or default_remote(repository))
 
     def issue_receipts() -> None:
         """For what was pushed without the hook, as far as this clone's passes allow."""
@@ -118,7 +118,7 @@ def sync_command(name: str | None, fetch_only: bool, with_facts: bool, as_json: 
             "refs/heads/",
         ).split()
         for oid in (
-            remote.has([repository.resolve("HEAD") or "", *branches]) if judge.workspace else ()
+            remote.has([repository.resolve("HEAD") or "", *branches]) if judge.context else ()
         ):
             try:
                 judge_commits(judge, [oid], run=False)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from clickgit.base.console import emit_json
 from clickgit.cli.options import AsJson, Output, write_output
-from clickgit.console import emit_json
 
 if TYPE_CHECKING:
-    from clickgit.repository import Repository
+    from clickgit.git.repository import Repository
 
 app = typer.Typer(help="A live page of the evidence.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -22,9 +22,9 @@ class ExportFormat(StrEnum):
 
 
 def _repository() -> Repository:
-    from clickgit.workspace import Workspace
+    from clickgit.verify.context import open_context
 
-    return Workspace().repository
+    return open_context().repository
 
 
 def _show(running: dict[str, Any] | None, as_json: bool) -> None:

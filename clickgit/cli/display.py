@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from clickgit.console import printable
+from clickgit.base.console import printable
 
 _COLOURS = {
     "green": ("current", "passed", "reused", "covered", "agrees", "ok"),

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import time
 
-from clickgit.console import say, write_all
-from clickgit.repository import discover
+from clickgit.base.console import say, write_all
+from clickgit.git.repository import discover
 from clickgit.ui_facts import formats, scoring
 from clickgit.ui_facts.store import Store
 

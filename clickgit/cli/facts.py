@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
+from clickgit.base.console import count, emit_json, printable
 from clickgit.cli.fact_lists import show_best, show_newest, store_here
 from clickgit.cli.options import AsJson, Output, write_output
-from clickgit.console import count, emit_json, printable
 from clickgit.ui_facts import formats, scoring
 from clickgit.ui_facts.bootstrap import MOST_CHARACTERS, USUAL_VERSION, bootstrap_text
 from clickgit.ui_facts.store import FACTS

@@ -9,33 +9,33 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
-from clickgit.agent.task import latest_task
-from clickgit.agent.vocabulary import after_run, unwrapped
-from clickgit.console import emit_json, printable, say, shell_status, some
-from clickgit.errors import Refusal
-from clickgit.guarded import claims, requests, service, words
-from clickgit.guarded import contract as contracts
-from clickgit.guarded import ledger as ledgers
-from clickgit.guarded.claims import Taken
-from clickgit.guarded.diff import present_work
-from clickgit.guarded.ledger import APPROVED, STAGED, contract_in
-from clickgit.guarded.progress import Progress, assurance
-from clickgit.guarded.runner import optional_claim, required_claim, run_apart
-from clickgit.workspace import Workspace
-from clickgit.worktree import tree_state
+from clickgit.agent.guarded import claims, requests, service, words
+from clickgit.agent.guarded import contract as contracts
+from clickgit.agent.guarded import ledger as ledgers
+from clickgit.agent.guarded.claims import Taken
+from clickgit.agent.guarded.diff import present_work
+from clickgit.agent.guarded.ledger import APPROVED, STAGED, contract_in
+from clickgit.agent.guarded.progress import Progress, assurance
+from clickgit.agent.guarded.runner import optional_claim, required_claim, run_apart
+from clickgit.base.console import emit_json, printable, say, shell_status, some
+from clickgit.base.errors import Refusal
+from clickgit.git.work_tree import tree_state
+from clickgit.runners.vocabulary import after_run, unwrapped
+from clickgit.store.tasks import latest_task
+from clickgit.verify.context import Context, open_context
 from clickgit_policy.parsing import Model
 
 if TYPE_CHECKING:
-    from clickgit.guarded.ledger import Contract, Ledger
+    from clickgit.agent.guarded.ledger import Contract, Ledger
 
 _AGENTS = ("CLAUDECODE", "CODEX_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_CLI", "CURSOR_AGENT")
 _SERVERS = ("http.server", "uvicorn", "gunicorn", "runserver", "serve", "dev", "http-server")
 
 
 @contextmanager
-def _claimed(workspace: Workspace) -> Iterator[Taken]:
-    with required_claim(workspace, sys.argv[1:]) as taken:
-        if why := ledgers.objection(taken.ledger, taken.claim["verb"], workspace.policy["guarded"]):
+def _claimed(context: Context) -> Iterator[Taken]:
+    with required_claim(context, sys.argv[1:]) as taken:
+        if why := ledgers.objection(taken.ledger, taken.claim["verb"], context.policy["guarded"]):
             raise Refusal(why)
         yield taken
 
@@ -51,17 +51,17 @@ def _request(model: type[Model], given: list[str], **plain: Any) -> Model:
 
 
 def stage(text: str) -> None:
-    workspace, contract = Workspace(), contracts.staged(text)
-    if not workspace.commit:
+    context, contract = open_context(), contracts.staged(text)
+    if not context.commit:
         hint = "Ask the user to make the first one, or to say `@Click bypass`."
         raise Refusal("A contract needs a commit to compare with.", hint)
-    with _claimed(workspace) as taken:
+    with _claimed(context) as taken:
         earlier = contract_in(taken.ledger, STAGED)
         if earlier and earlier["digest"] == contract["digest"]:
             raise Refusal(f"This very contract is staged already, as {earlier['id']}.")
         taken.result["contract"] = contract
     how = "with `@Click approve`"
-    is_explicit = workspace.policy["guarded"]["require_explicit_approval"]
+    is_explicit = context.policy["guarded"]["require_explicit_approval"]
     how = f"only {how}" if is_explicit else f"{how}, or in their own words"
     print(f"CLICK_CONTRACT_ID={contract['id']}\n\n{contracts.explanation(contract)}\n")
     print(
@@ -72,21 +72,21 @@ def stage(text: str) -> None:
 
 
 def pass_(contract_id: str) -> None:
-    workspace = Workspace()
-    with _claimed(workspace) as taken:
+    context = open_context()
+    with _claimed(context) as taken:
         contract = taken.ledger["contract"]
         assert contract is not None
         if contract_id != contract["id"]:
             hint = f"Give only the id, if that is what the user approved: {contract['id']}"
             raise Refusal("That is not the id of the staged contract.", hint)
-        if contract["status"] == STAGED and (problem := workspace.policy["problems"].get("config")):
+        if contract["status"] == STAGED and (problem := context.policy["problems"].get("config")):
             raise Refusal(f"{problem}.", "Until that is mended, only `@Click approve` counts.")
-        taken.result |= {"id": contract_id, "base": tree_state(workspace.repository)}
+        taken.result |= {"id": contract_id, "base": tree_state(context.repository)}
     print(f"{contract_id} is approved. Finish it without asking again.\n{words.HOW_TO_WORK}")
 
 
 def switch(verb: str) -> None:
-    with _claimed(Workspace()):
+    with _claimed(open_context()):
         pass
     said = {
         "arm": f"Guarded mode is on for this task. {words.HOW_TO_STAGE}",
@@ -102,16 +102,16 @@ def _is_users_terminal() -> bool:
 
 
 @contextmanager
-def _own_ledger(workspace: Workspace, session: str) -> Iterator[Ledger]:
+def _own_ledger(context: Context, session: str) -> Iterator[Ledger]:
     """For the user, who may write it as a hook does."""
-    state = workspace.state
-    with state.lock(session):
-        ledger = ledgers.read(state, session)
+    private = context.private
+    with private.lock(session):
+        ledger = ledgers.read(private, session)
         assert ledger is not None
-        folded = claims.fold(state, ledger)
+        folded = claims.fold(private, ledger)
         yield ledger
-        ledgers.save(state, ledger)
-        claims.clear(state, folded)
+        ledgers.save(private, ledger)
+        claims.clear(private, folded)
 
 
 def approve(contract_id: str | None) -> None:
@@ -119,10 +119,10 @@ def approve(contract_id: str | None) -> None:
         raise Refusal(
             "Only the user can approve, at a terminal of their own or with `@Click approve`."
         )
-    workspace = Workspace()
+    context = open_context()
     waiting = {
         staged["id"]: (ledger["session"], staged)
-        for ledger in claims.views(workspace.state, workspace.repository.root)
+        for ledger in claims.views(context.private, context.repository.root)
         if (staged := contract_in(ledger, STAGED)) and contract_id in (None, staged["id"])
     }
     if len(waiting) != 1:
@@ -136,10 +136,10 @@ def approve(contract_id: str | None) -> None:
         print("Approve it? [y/N] ", end="", flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):
             raise Refusal("It is not approved.", status=1)
-    with _own_ledger(workspace, session) as ledger:
+    with _own_ledger(context, session) as ledger:
         if not (staged := contract_in(ledger, STAGED)) or staged["id"] != shown["id"]:
             raise Refusal("That contract has been replaced meanwhile.", "Run this again.")
-        ledgers.approve(ledger, staged, ledgers.AT_TERMINAL, tree_state(workspace.repository))
+        ledgers.approve(ledger, staged, ledgers.AT_TERMINAL, tree_state(context.repository))
     print("Approved. Tell the agent to go on.")
 
 
@@ -147,11 +147,11 @@ def cancel() -> None:
     if not _is_users_terminal():
         switch("cancel")
         return
-    workspace, cancelled = Workspace(), 0
-    state, root = workspace.state, workspace.repository.root
+    context, cancelled = open_context(), 0
+    state, root = context.private, context.repository.root
     for session in ledgers.sessions(state):
         try:
-            with _own_ledger(workspace, session) as ledger:
+            with _own_ledger(context, session) as ledger:
                 if ledger["root"] == root and (ledger["chosen"] or ledger["reviewing"]):
                     ledgers.cancel(ledger)
                     cancelled += 1
@@ -162,9 +162,9 @@ def cancel() -> None:
 
 
 def show(as_json: bool) -> None:
-    workspace = Workspace()
-    task = latest_task(workspace.state, workspace.repository.root)
-    ledger = task and claims.view(workspace.state, task["session"])
+    context = open_context()
+    task = latest_task(context.private, context.repository.root)
+    ledger = task and claims.view(context.private, task["session"])
     if not (contract := ledger and ledger["contract"]):
         raise Refusal("The latest agent session here has no contract.", status=1)
     if as_json:
@@ -174,11 +174,11 @@ def show(as_json: bool) -> None:
 
 
 def inspect(given: list[str], fresh: bool) -> int:
-    from clickgit.guarded.inspection import Inspector
+    from clickgit.agent.guarded.inspection import Inspector
 
-    workspace, request = Workspace(), _request(requests.Inspect, given, commands=[given])
-    with optional_claim(workspace, sys.argv[1:]) or nullcontext() as taken:
-        status = shell_status(Inspector(workspace, request.commands).run(fresh or request.fresh))
+    context, request = open_context(), _request(requests.Inspect, given, commands=[given])
+    with optional_claim(context, sys.argv[1:]) or nullcontext() as taken:
+        status = shell_status(Inspector(context, request.commands).run(fresh or request.fresh))
         if taken:
             taken.result["status"] = status
     return status
@@ -194,46 +194,46 @@ def _is_server(argv: list[str]) -> bool:
 
 
 def mutate(given: list[str]) -> int:
-    workspace, argv = Workspace(), _request(requests.Mutate, given, argv=given).argv
-    with _claimed(workspace) as taken:
+    context, argv = open_context(), _request(requests.Mutate, given, argv=given).argv
+    with _claimed(context) as taken:
         requests.require_plain(argv)
         if _is_server(argv):
             raise Refusal("That looks like a server.", "Use: git click service start -- COMMAND")
-        taken.result["status"] = status = shell_status(run_apart(argv, workspace.env))
+        taken.result["status"] = status = shell_status(run_apart(argv, context.env))
         if contract := contract_in(taken.ledger, APPROVED):
-            work = present_work(workspace.repository, workspace.state, contract)
+            work = present_work(context.repository, context.private, contract)
             taken.result |= {"contract": contract["id"], "changes": work.changes}
             if beyond := work.outside(contract):
                 say(f"these changed outside the approved paths; put them back: {some(beyond, 10)}")
     return status
 
 
-def _progress(workspace: Workspace, taken: Taken, contract: Contract) -> Progress:
-    return Progress(workspace.repository, workspace.state, taken.ledger, contract)
+def _progress(context: Context, taken: Taken, contract: Contract) -> Progress:
+    return Progress(context.repository, context.private, taken.ledger, contract)
 
 
 def service_command(given: list[str]) -> None:
-    workspace = Workspace()
+    context = open_context()
     request = _request(requests.Service, given, action=given[0], argv=given[1:] or None)
-    with _claimed(workspace) as taken:
+    with _claimed(context) as taken:
         taken.result["action"] = request.action
         if request.argv:
             requests.require_plain(request.argv)
-            log = service.start(workspace, taken, request.argv)
+            log = service.start(context, taken, request.argv)
             print(printable(f"The service is running. Its output goes to {log}"))
             return
     if not (token := taken.ledger["service"]):
         print("No service was running.")
-    elif service.wait_for_end(workspace.state, token):
+    elif service.wait_for_end(context.private, token):
         print("The service has stopped.")
     else:
         raise Refusal("The service was told to stop, and has not yet.", status=1)
 
 
 def evidence(given: str) -> None:
-    workspace = Workspace()
-    name = _request(requests.Evidence, [given], evidence_id=given).evidence_id
-    with _claimed(workspace) as taken:
+    context = open_context()
+    name = _request(requests.PassStore, [given], evidence_id=given).evidence_id
+    with _claimed(context) as taken:
         contract = taken.ledger["contract"]
         assert contract is not None
         if (source := contract["sources"].get(name)) is None:
@@ -243,9 +243,9 @@ def evidence(given: str) -> None:
             raise Refusal(f"{name} completes only through its check.", words.HOW_TO_VERIFY)
         if source["kind"] == ledgers.BROWSER and source["observed"] != taken.claim["revision"]:
             raise Refusal(f"No browser call has succeeded since the last edit, so {name} is open.")
-        work = _progress(workspace, taken, contract).work.digest
+        work = _progress(context, taken, contract).work.digest
         source["proof"] = proof = ledgers.new_proof(taken.claim, time.time(), work, True)
         update = {name: {"reserved": "", "proof": proof}}
         taken.result |= {"contract": contract["id"], "sources": update}
     print(f"{name} is recorded as {assurance(source)}.")
-    say(_progress(workspace, taken, contract).summary())
+    say(_progress(context, taken, contract).summary())

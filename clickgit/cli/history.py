@@ -3,32 +3,32 @@
 from __future__ import annotations
 
 import time
+from typing import Any
 
-from clickgit import output
-from clickgit.console import command_line, duration, emit_json, say
-from clickgit.errors import Refusal
-from clickgit.known import Event, KnownChecks, result_of
-from clickgit.workspace import Workspace
+from clickgit.base.console import command_line, duration, emit_json, say
+from clickgit.base.errors import Refusal
+from clickgit.store import output
+from clickgit.store.journal import Event, Ran
+from clickgit.verify.context import Context, open_context
+from clickgit.verify.known import KnownChecks, result_of
 
 _SHORTEST_ID = 4
 
 
 def show_log(words: list[str], wants_output: bool, limit: int, as_json: bool) -> None:
-    workspace = Workspace()
-    known = KnownChecks(workspace)
+    context = open_context()
+    known = KnownChecks(context)
     could_be_id = len(words) == 1 and len(words[0]) >= _SHORTEST_ID
-    events = [run for run in known.runs if could_be_id and run["id"].startswith(words[0])]
-    if events and words[0] not in workspace.policy["checks"]:
+    events: list[Event] = [run for run in known.runs if could_be_id and run.id.startswith(words[0])]
+    if events and words[0] not in context.policy["checks"]:
         wants_output = True
     else:
         chosen = {check.id for check in known.select(words)} if words else known.last_runs
-        events = [event for event in known.events if event["check"] in chosen]
+        events = [event for event in known.events if event.check in chosen]
     if wants_output and not as_json:
-        _print_output(workspace, [event for event in events if event["event"] == "run"])
+        _print_output(context, [event for event in events if isinstance(event, Ran)])
         return
-    rows = [
-        _row(workspace, event, known.last_runs[event["check"]]) for event in events[::-1][:limit]
-    ]
+    rows = [_row(context, event, known.last_runs[event.check]) for event in events[::-1][:limit]]
     if as_json:
         emit_json({"runs": rows})
     elif rows:
@@ -39,33 +39,33 @@ def show_log(words: list[str], wants_output: bool, limit: int, as_json: bool) ->
         say("No check has run here yet.")
 
 
-def _print_output(workspace: Workspace, runs: list[Event]) -> None:
+def _print_output(context: Context, runs: list[Ran]) -> None:
     if not runs:
         raise Refusal("There is no such run.", "`git click log` lists them.")
-    paths = workspace.state.find(f"output/{runs[-1]['id']}")
+    paths = context.private.find(f"output/{runs[-1].id}")
     if not paths:
         raise Refusal("That run's output is no longer kept.", "`verify --fresh` runs it again.")
-    output.replay(paths[0], (1, 2), runs[-1]["terminal"])
-    if runs[-1]["truncated"]:
+    output.replay(paths[0], (1, 2), runs[-1].terminal)
+    if runs[-1].truncated:
         say(f"only the first {output.LARGEST_KEPT >> 20} MiB of this output were kept")
 
 
-def _row(workspace: Workspace, event: Event, last_run: Event) -> Event:
-    ran = event["event"] == "run"
+def _row(context: Context, event: Event, last_run: Ran) -> dict[str, Any]:
+    ran = event if isinstance(event, Ran) else None
     return {
-        "id": event["id"],
-        "time": event["time"],
-        "name": last_run["name"] or None,
-        "argv": last_run["argv"],
-        "folder": workspace.repository.relative(last_run["folder"]),
+        "id": event.id,
+        "time": event.time,
+        "name": last_run.name or None,
+        "argv": last_run.argv,
+        "folder": context.repository.relative(last_run.folder),
         "result": result_of(event),
-        "exit_status": event["status"] if ran else 0,
-        "seconds": event["seconds"],
-        "why": "; ".join(filter(None, (event["reason"], event["remark"]))) if ran else "",
+        "exit_status": ran.status if ran else 0,
+        "seconds": event.seconds,
+        "why": "; ".join(filter(None, (ran.reason, ran.remark))) if ran else "",
     }
 
 
-def _cells(row: Event) -> tuple[str, ...]:
+def _cells(row: dict[str, Any]) -> tuple[str, ...]:
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(row["time"]))
     took = ("saved " if row["result"] == "reused" else "") + duration(row["seconds"])
     label = row["name"] or command_line(row["argv"])

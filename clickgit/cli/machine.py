@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import os
 
-from clickgit.console import count, emit_json, say
-from clickgit.diagnosis import diagnose, try_observer
-from clickgit.store.state import discard
-from clickgit.workspace import Workspace, observer_mode
+from clickgit.base.console import count, emit_json, say
+from clickgit.cli.diagnosis import diagnose, try_observer
+from clickgit.git.private_folder import discard
+from clickgit.verify.context import observer_mode, open_context
 
 
 def observer_command(choice: str, as_json: bool) -> None:
-    workspace = Workspace()
-    state = workspace.state
+    context = open_context()
+    private = context.private
     if choice != "status":
-        state.write("observer", choice.encode() + b"\n")
-        for path in (*state.find("observer")[1:], *state.paths_in("index/shunned")):
+        private.write("observer", choice.encode() + b"\n")
+        for path in (*private.find("observer")[1:], *private.paths_in("index/shunned")):
             discard(path)
         if os.environ.get("CLICK_OBSERVER", choice) != choice:
             say("CLICK_OBSERVER is set, and takes precedence.")
-    mode, (mechanism, refusal) = observer_mode(state), try_observer()
+    mode, (mechanism, refusal) = observer_mode(private), try_observer()
     if as_json:
         emit_json({"mode": mode, "mechanism": mechanism or None, "refusal": refusal or None})
     else:
@@ -40,7 +40,7 @@ def doctor_command(as_json: bool) -> int:
 def gc_command(as_json: bool) -> None:
     from clickgit.store.upkeep import collect
 
-    left = collect(Workspace())
+    left = collect(open_context())
     if as_json:
         emit_json(left)
     else:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from clickgit.console import write_all
-from clickgit.errors import Refusal, describe
+from clickgit.base.console import write_all
+from clickgit.base.errors import Refusal, describe
 
 AsJson = Annotated[bool, typer.Option("--json", help="Report as JSON on standard output.")]
 Selection = Annotated[

@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 import sys
 
-from clickgit import push_hook
+from clickgit.base.console import printable, say
+from clickgit.base.errors import Refusal, describe
 from clickgit.cli.coverage import judge_commits, report_lines
-from clickgit.console import printable, say
-from clickgit.errors import Refusal, describe
-from clickgit.push_evidence import Courier
-from clickgit.receipts.commit import Commit
+from clickgit.git.repository import discover
+from clickgit.inputs.commit import Commit
+from clickgit.receipts import push_hook
 from clickgit.receipts.coverage import Judge, is_covered
-from clickgit.repository import discover
-from clickgit.store.evidence import MANIFESTS, NOTES
-from clickgit.workspace import current_folder
+from clickgit.receipts.push_evidence import Courier
+from clickgit.store.passes import MANIFESTS, NOTES
+from clickgit.verify.context import current_folder
 from clickgit_hooks.pre_push import FILE, JUDGE, SEND, STEP, TRIAL, read_push
 
 _WAY_OUT = "`git push --no-verify` goes ahead without this check."

@@ -6,16 +6,16 @@ from typing import Any
 
 from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 
-from clickgit.check import Check
+from clickgit.base.console import duration, say
 from clickgit.cli.display import console, show_table
-from clickgit.console import duration, say
-from clickgit.run.workers import run_workers
-from clickgit.verify import Options
-from clickgit.workspace import Workspace
+from clickgit.model.check import Check
+from clickgit.verify.context import Context
+from clickgit.verify.plan import Options
+from clickgit.verify.workers import run_workers
 
 
 def run_with_progress(
-    workspace: Workspace, checks: list[Check], options: Options
+    context: Context, checks: list[Check], options: Options
 ) -> dict[str, dict[str, Any]]:
     """Run the checks. A failure's whole output is shown as soon as it is known."""
     out = console(stderr=True)
@@ -26,7 +26,7 @@ def run_with_progress(
     flags = {"--json": True, "--fresh": options.fresh, "--whole": options.whole}
     words = ["verify", *(flag for flag, is_given in flags.items() if is_given)]
     words += ["--part={}/{}".format(*options.share)] if options.share else []
-    for running, done in run_workers(workspace, checks, lambda check: [*words, check.name]):
+    for running, done in run_workers(context, checks, lambda check: [*words, check.name]):
         if done is None:
             name = running[-1].check.name
             tasks[name] = progress.add_task(name)

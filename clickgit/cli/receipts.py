@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import sys
 
-from clickgit.committed import policy_at
-from clickgit.console import emit_json, printable
-from clickgit.errors import Refusal
-from clickgit.repository import NoRepository, discover
-from clickgit.store.state import State
-from clickgit.workspace import current_folder
+from clickgit.base.console import emit_json, printable
+from clickgit.base.errors import Refusal
+from clickgit.git.private_folder import PrivateFolder
+from clickgit.git.repository import NoRepository, discover
+from clickgit.store.policy import policy_at
+from clickgit.verify.context import current_folder
 
 
 def export_command(revision: str | None, in_toto: bool) -> None:
     from clickgit.agent.completion import completion_receipt
-    from clickgit.agent.task import latest_task
     from clickgit.cli.coverage import judge_commits
     from clickgit.receipts.coverage import Judge
     from clickgit.receipts.files import as_bundle, as_envelope
+    from clickgit.store.tasks import latest_task
 
     judge = Judge(discover(current_folder()))
     results = judge_commits(judge, [revision or "HEAD"], run=False)
@@ -25,8 +25,8 @@ def export_command(revision: str | None, in_toto: bool) -> None:
         raise Refusal("A file holds the receipts of one commit.", "Name one, not a range.")
     commit, findings = results[0]
     findings = [it for it in findings if it.name in commit.policy["checks"]]
-    task = None if revision or in_toto else latest_task(judge.state, judge.repository.root)
-    if completion := task and completion_receipt(judge.repository, judge.state, task):
+    task = None if revision or in_toto else latest_task(judge.private, judge.repository.root)
+    if completion := task and completion_receipt(judge.repository, judge.private, task):
         exact = [it for it in findings if it.receipt and it.receipt.tree == commit.tree]
         emit_json(as_bundle(commit, exact, completion))
         return
@@ -61,7 +61,11 @@ def _signers(base: str | None) -> list[dict[str, str]]:
     commit = repository.resolve((base or "HEAD") + "^{commit}")
     if base and not commit:
         raise Refusal(f"{base!r} is not a commit here.", "Fetch it, or correct the name.")
-    return policy_at(repository, State(repository), commit)["receipts"]["signers"] if commit else []
+    return (
+        policy_at(repository, PrivateFolder(repository), commit)["receipts"]["signers"]
+        if commit
+        else []
+    )
 
 
 def verify_file_command(path: str, base: str | None, as_json: bool) -> int:

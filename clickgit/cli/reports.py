@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from clickgit.console import emit_json, printable, say, some
-from clickgit.reports import Report, status_report, why_report
-from clickgit.shards.report import tally
-from clickgit.verify import mention_policy
-from clickgit.workspace import Workspace
+from clickgit.agent.reports import Report, status_report, why_report
+from clickgit.base.console import emit_json, printable, say, some
+from clickgit.verify.context import Context, open_context
+from clickgit.verify.plan import mention_policy
+from clickgit.verify.shards.report import tally
 
 
-def _workspace() -> Workspace:
-    workspace = Workspace()
-    workspace.hands_on_stdin = False
-    mention_policy(workspace, [])
-    return workspace
+def _context() -> Context:
+    context = open_context(hands_on_stdin=False)
+    mention_policy(context, [])
+    return context
 
 
 def _rows(whole: Report, as_json: bool) -> list[Report]:
@@ -27,7 +26,7 @@ def _rows(whole: Report, as_json: bool) -> list[Report]:
 
 
 def show_status(words: list[str], as_json: bool) -> None:
-    whole = status_report(_workspace(), words)
+    whole = status_report(_context(), words)
     if not as_json and (contract := whole["task"] and whole["task"]["contract"]):
         print(f"Contract {contract['id']} is {contract['status']}.")
         for source in contract["sources"]:
@@ -64,7 +63,7 @@ def _shard_lines(shards: list[Report]) -> list[str]:
 
 
 def show_why(words: list[str], as_json: bool) -> None:
-    for report in _rows(why_report(_workspace(), words), as_json):
+    for report in _rows(why_report(_context(), words), as_json):
         lines = [f"  {change['input']} {change['change']}" for change in report["changes"]]
         lines += [f"  {path} changed, which policy calls safe" for path in report["safe_changes"]]
         lines += _shard_lines(report["shards"])

@@ -6,10 +6,10 @@ import json
 import os
 from pathlib import Path
 
-from clickgit.console import command_line, emit_json, printable
-from clickgit.errors import Refusal
-from clickgit.recognise import Project
-from clickgit.workspace import Workspace
+from clickgit.base.console import command_line, emit_json, printable
+from clickgit.base.errors import Refusal
+from clickgit.runners.recognise import Project
+from clickgit.verify.context import open_context
 from clickgit_policy.compiled import CONFIG, REUSE
 
 _TOP_DOCUMENTS = ("README", "CHANGELOG", "CHANGES", "CONTRIBUTING", "LICENSE", "AUTHORS")
@@ -33,10 +33,10 @@ def _safe_changes(checks: dict[str, list[str]], documents: list[str]) -> str:
 
 
 def init_command(dry_run: bool, as_json: bool) -> None:
-    workspace = Workspace()
-    repository = workspace.repository
+    context = open_context()
+    repository = context.repository
     files = repository.unignored_files()
-    project = Project(repository.root, files, workspace.env)
+    project = Project(repository.root, files, context.env)
     checks = project.checks()
     exists = {path: os.path.lexists(repository.absolute(path)) for path in (CONFIG, REUSE)}
     if not checks and not exists[CONFIG]:

@@ -5,27 +5,26 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from clickgit.agent.vocabulary import unwrapped
-from clickgit.check import Check
-from clickgit.console import command_line, count, duration, emit_json, printable, say, some
-from clickgit.errors import Refusal
-from clickgit.shards.admission import ADMITTED, UNTRIED, Admission
-from clickgit.shards.proposal import Proposal
-from clickgit.shards.report import shard_reports, tally
-from clickgit.shards.splitter import splitter_for
-from clickgit.shards.survey import NotWorthIt, Survey, runner_of
-from clickgit.verify import Assessment, Options, verify
-from clickgit.workspace import Workspace, current_folder
+from clickgit.base.console import command_line, count, duration, emit_json, printable, say, some
+from clickgit.base.errors import Refusal
+from clickgit.model.check import Check
+from clickgit.runners.vocabulary import unwrapped
+from clickgit.verify.context import Context, current_folder, open_context
+from clickgit.verify.plan import Assessment, Options, verify
+from clickgit.verify.shards.admission import ADMITTED, UNTRIED, Admission
+from clickgit.verify.shards.proposal import Proposal
+from clickgit.verify.shards.report import shard_reports, tally
+from clickgit.verify.shards.splitter import splitter_for
+from clickgit.verify.shards.survey import NotWorthIt, Survey, runner_of
 from clickgit_policy.compiled import SHARDS
 
 _REFRESH = "git click sharding refresh"
 
 
-def _workspace() -> Workspace:
-    workspace = Workspace()
-    workspace.require_commit()
-    workspace.hands_on_stdin = False
-    return workspace
+def _context() -> Context:
+    context = open_context(hands_on_stdin=False)
+    context.require_commit()
+    return context
 
 
 def _splittable(check: Check) -> bool:
@@ -35,14 +34,14 @@ def _splittable(check: Check) -> bool:
         return False
 
 
-def _chosen(workspace: Workspace, words: list[str]) -> list[Check]:
-    if words and not (len(words) == 1 and words[0] in workspace.policy["checks"]):
-        check = workspace.check(words, current_folder())
-        for named in workspace.named_checks([]) if workspace.policy["checks"] else []:
+def _chosen(context: Context, words: list[str]) -> list[Check]:
+    if words and not (len(words) == 1 and words[0] in context.policy["checks"]):
+        check = context.check(words, current_folder())
+        for named in context.named_checks([]) if context.policy["checks"] else []:
             if not check.name and unwrapped(named.argv) == unwrapped(words):
                 say(f"the check {named.name} is spelled otherwise; to split that, give its name")
         return [check]
-    checks = workspace.named_checks(words) if workspace.policy["checks"] else []
+    checks = context.named_checks(words) if context.policy["checks"] else []
     if not (found := checks if words else list(filter(_splittable, checks))):
         names = some([check.name for check in checks], 8)
         none = f"No named check ({names}) is plainly pytest, unittest or vitest. "
@@ -53,22 +52,22 @@ def _chosen(workspace: Workspace, words: list[str]) -> list[Check]:
     return found
 
 
-def _propose(workspace: Workspace, check: Check, force: bool, dry_run: bool) -> dict[str, Any]:
-    survey = Survey(workspace, check, force)
+def _propose(context: Context, check: Check, force: bool, dry_run: bool) -> dict[str, Any]:
+    survey = Survey(context, check, force)
     report: dict[str, Any] = {"check": check.label, "written": None, "entry": None, "diff": []}
     try:
         entry = survey.entry()
     except NotWorthIt as why:
         return report | {"message": f"{check.label} is best kept whole: {why}."}
-    proposal = Proposal(workspace, entry)
+    proposal = Proposal(context, entry)
     shards, took = count(len(entry["seconds"]), "shard"), duration(survey.whole_seconds)
     found = f"{check.label}: {shards}; whole, it takes {took}."
     report |= {"entry": entry, "diff": proposal.diff()}
     if dry_run:
         return report | {"message": f"{found} Nothing was written."}
     if not proposal.is_ours:
-        workspace.state.write("proposal.json", proposal.text.encode())
-        aside = os.path.join(workspace.state.writable, "proposal.json")
+        context.private.write("proposal.json", proposal.text.encode())
+        aside = os.path.join(context.private.writable, "proposal.json")
         message = f"{found} {SHARDS} was edited by hand, so the proposal is in {aside}."
         return report | {"written": aside, "message": message}
     proposal.path.parent.mkdir(exist_ok=True)
@@ -87,16 +86,16 @@ def _show(reports: list[dict[str, Any]], as_json: bool) -> None:
 
 
 def init_command(words: list[str], force: bool, dry_run: bool, as_json: bool) -> None:
-    workspace = _workspace()
-    _show([_propose(workspace, it, force, dry_run) for it in _chosen(workspace, words)], as_json)
+    context = _context()
+    _show([_propose(context, it, force, dry_run) for it in _chosen(context, words)], as_json)
 
 
-def _planned(workspace: Workspace) -> list[Check]:
+def _planned(context: Context) -> list[Check]:
     """An unnamed suite is taken to run where it last did, or else at the root."""
-    from clickgit.known import KnownChecks
+    from clickgit.verify.known import KnownChecks
 
-    checks, known = [], KnownChecks(workspace).all()
-    for plan in workspace.policy["plans"]:
+    checks, known = [], KnownChecks(context).all()
+    for plan in context.policy["plans"]:
         own = [
             it for it in known if it.rules["plan"] and it.rules["plan"]["digest"] == plan["digest"]
         ]
@@ -104,12 +103,12 @@ def _planned(workspace: Workspace) -> list[Check]:
         if own:
             checks.append(own[0])
         elif len(commands) == 1:
-            checks.append(workspace.check(commands[0], workspace.repository.root))
+            checks.append(context.check(commands[0], context.repository.root))
     return checks
 
 
-def _hindrance(workspace: Workspace) -> str:
-    policy = workspace.policy
+def _hindrance(context: Context) -> str:
+    policy = context.policy
     if SHARDS in policy["uncommitted"]:
         return f"{SHARDS} counts once it is committed. Review and commit it, then run: {_REFRESH}"
     if policy["plans_problem"]:
@@ -128,9 +127,9 @@ def _drift(check: Check, shards: list[str]) -> list[str]:
 
 
 def status_command(as_json: bool) -> None:
-    workspace, reports = _workspace(), []
-    for check in _planned(workspace):
-        now = Assessment(workspace, check).now
+    context, reports = _context(), []
+    for check in _planned(context):
+        now = Assessment(context, check).now
         splitter = splitter_for(now)
         shards, admission = shard_reports(now), Admission(splitter)
         found, step = tally(shards), "nothing"
@@ -146,24 +145,24 @@ def status_command(as_json: bool) -> None:
             step = "git click verify " + (check.name or f"-- {command_line(check.argv)}")
         message = f"{check.label}: {found}. Next: {step}"
         reports.append({"check": check.label, "message": message, "next": step, "shards": shards})
-    _show([*reports, *({"message": it} for it in [_hindrance(workspace)] if it)], as_json)
+    _show([*reports, *({"message": it} for it in [_hindrance(context)] if it)], as_json)
 
 
 def refresh_command(dry_run: bool, as_json: bool) -> int:
-    workspace, reports, status = _workspace(), [], 0
-    if why := _hindrance(workspace):
-        is_short = not workspace.policy["plans"] and why.startswith("No suite")
+    context, reports, status = _context(), [], 0
+    if why := _hindrance(context):
+        is_short = not context.policy["plans"] and why.startswith("No suite")
         _show([{"message": why}], as_json)
         return int(not is_short)
-    for check in _planned(workspace):
-        admission = Admission(splitter_for(Assessment(workspace, check).now))
+    for check in _planned(context):
+        admission = Admission(splitter_for(Assessment(context, check).now))
         was_unfit = admission.is_unfit
         admission.set(UNTRIED if was_unfit else admission.status)
         options = Options(brief=True, as_json=as_json)
         options.judges_shards = True
-        outcome = verify(workspace, check, options)
+        outcome = verify(context, check, options)
         status = status or outcome.status
-        splitter = splitter_for(Assessment(workspace, check).now)
+        splitter = splitter_for(Assessment(context, check).now)
         if why := splitter.obstacle():
             reports.append({"check": check.label, "message": f"{check.label} runs whole: {why}."})
             continue
@@ -173,7 +172,7 @@ def refresh_command(dry_run: bool, as_json: bool) -> int:
         )
         if needs_proposal and splitter.plan["runner"] and not outcome.status:
             say(f"the tests of {check.label} have changed since they were measured")
-            reports.append(_propose(workspace, check, True, dry_run))
+            reports.append(_propose(context, check, True, dry_run))
         else:
             said = "failed" if outcome.status else f"has {count(len(shards), 'shard')}"
             reports.append({"check": check.label, "message": f"{check.label} {said}."})

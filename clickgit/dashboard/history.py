@@ -5,55 +5,53 @@ from __future__ import annotations
 import time
 from typing import Any
 
-from clickgit.console import DAY, command_line
-from clickgit.known import KnownChecks, result_of
+from clickgit.base.console import DAY, command_line
+from clickgit.store.journal import Event, Ran, Reused, runs
+from clickgit.verify.known import KnownChecks, result_of
 
 _STEPS = (60, 600, 3_600, 6 * 3_600, DAY)  # seconds that a bar may stand for
 _BARS, _RECENT = 30, 12
 
 
-def _seconds(event: dict[str, Any]) -> tuple[float, float]:
-    is_run = event["event"] == "run"
-    return (event["seconds"], event.get("avoided", 0)) if is_run else (0, event["seconds"])
+def _seconds(event: Event) -> tuple[float, float]:
+    return (event.seconds, event.avoided) if isinstance(event, Ran) else (0, event.seconds)
 
 
 def history_of(known: KnownChecks) -> dict[str, Any]:
     # A shard's own run is part of its suite's.
-    events = [event for event in known.events if not known.last_runs[event["check"]].get("shard")]
+    events = [event for event in known.events if not known.last_runs[event.check].shard]
     now, offset = time.time(), time.localtime().tm_gmtoff
-    span = now - events[0]["time"] if events else 0
+    span = now - events[0].time if events else 0
     step = next((it for it in _STEPS if span < (_BARS - 1) * it), _STEPS[-1])
     first = ((now + offset) // step - _BARS + 1) * step - offset
     bars = [{"time": first + at * step, "run": 0.0, "avoided": 0.0} for at in range(_BARS)]
     for event in events:
-        if 0 <= (at := int((event["time"] - first) // step)) < _BARS:
+        if 0 <= (at := int((event.time - first) // step)) < _BARS:
             run, avoided = _seconds(event)
             bars[at]["run"] += run
             bars[at]["avoided"] += avoided
-    predicted = [event for event in events if event.get("predicted")]
+    predicted = [event for event in runs(events) if event.predicted]
     return {
-        "runs": sum(event["event"] == "run" for event in events),
-        "reuses": sum(event["event"] == "reuse" for event in events),
+        "runs": sum(isinstance(event, Ran) for event in events),
+        "reuses": sum(isinstance(event, Reused) for event in events),
         "measured_seconds": sum(_seconds(event)[0] for event in events),
         "estimated_seconds_avoided": sum(_seconds(event)[1] for event in events),
         "shadow": {
             "predicted_reuses": len(predicted),
-            "wrong": sum(bool(event["status"]) for event in predicted),
-            "predicted_seconds": sum(event["seconds"] for event in predicted),
+            "wrong": sum(bool(event.status) for event in predicted),
+            "predicted_seconds": sum(event.seconds for event in predicted),
         },
         "step": step,
         "bars": bars,
-        "recent": [
-            _row(event, known.last_runs[event["check"]]) for event in events[::-1][:_RECENT]
-        ],
+        "recent": [_row(event, known.last_runs[event.check]) for event in events[::-1][:_RECENT]],
     }
 
 
-def _row(event: dict[str, Any], run: dict[str, Any]) -> dict[str, Any]:
+def _row(event: Event, run: Ran) -> dict[str, Any]:
     return {
-        "time": event["time"],
-        "label": run["name"] or command_line(run["argv"]),
-        "name": run["name"] or None,
+        "time": event.time,
+        "label": run.name or command_line(run.argv),
+        "name": run.name or None,
         "state": result_of(event),
-        "seconds": event["seconds"],
+        "seconds": event.seconds,
     }

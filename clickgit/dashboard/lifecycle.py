@@ -11,11 +11,11 @@ import time
 from importlib.util import find_spec
 from typing import Any
 
-from clickgit.agent.task import digest
-from clickgit.errors import Refusal
-from clickgit.repository import Repository
+from clickgit.base.errors import Refusal
+from clickgit.git.private_folder import PrivateFolder, discard, load
+from clickgit.git.repository import Repository
 from clickgit.store import presence
-from clickgit.store.state import State, discard, load
+from clickgit.store.tasks import digest
 
 _SECONDS_TO_START, _SECONDS_TO_STOP = 30, 10
 
@@ -26,19 +26,19 @@ def name_for(repository: Repository) -> str:
 
 def find(repository: Repository) -> dict[str, Any] | None:
     """Its `url`, `port`, `token` and `pid`, if it is running."""
-    state, name = State(repository), name_for(repository)
-    notes = map(load, state.find(name) if presence.is_held(state, name) else ())
+    private, name = PrivateFolder(repository), name_for(repository)
+    notes = map(load, private.find(name) if presence.is_held(private, name) else ())
     return next(filter(None, notes), None)
 
 
 def start(repository: Repository, port: int, idle_seconds: float) -> dict[str, Any]:
     if not (find_spec("starlette") and find_spec("uvicorn")):
         raise Refusal("The dashboard needs its extra.", "Install clickgit[dashboard].")
-    state = State(repository)
-    with state.lock(name_for(repository)), tempfile.TemporaryFile() as said:
+    private = PrivateFolder(repository)
+    with private.lock(name_for(repository)), tempfile.TemporaryFile() as said:
         if running := find(repository):
             return running
-        for path in state.find(name_for(repository)):
+        for path in private.find(name_for(repository)):
             discard(path)
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "clickgit.dashboard.server", str(port), str(idle_seconds)],

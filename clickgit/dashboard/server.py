@@ -22,15 +22,15 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from clickgit import __version__
+from clickgit.base.errors import Refusal, describe
 from clickgit.dashboard import lifecycle
 from clickgit.dashboard.page import page
 from clickgit.dashboard.view import coverage_view, evidence_view
-from clickgit.errors import Refusal, describe
-from clickgit.receipts.notes import RECEIPTS
-from clickgit.repository import Repository, discover
+from clickgit.git.private_folder import PrivateFolder
+from clickgit.git.repository import Repository, discover
 from clickgit.store import presence
-from clickgit.store.evidence import NOTES
-from clickgit.store.state import State
+from clickgit.store.passes import NOTES
+from clickgit.store.receipt_notes import RECEIPTS
 from clickgit.ui_facts import models, service
 from clickgit.ui_facts.scoring import about
 from clickgit.ui_facts.store import Store
@@ -163,7 +163,7 @@ async def serve(repository: Repository, port: int, idle_seconds: float) -> None:
         "port": port,
         "token": token,
     }
-    presence.hold(State(repository), lifecycle.name_for(repository), note)
+    presence.hold(PrivateFolder(repository), lifecycle.name_for(repository), note)
     serving = asyncio.create_task(server.serve([listener]))
     while not serving.done():
         await asyncio.wait([serving], timeout=min(1, idle_seconds))

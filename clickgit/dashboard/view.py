@@ -6,17 +6,17 @@ import os
 import time
 from typing import Any
 
-from clickgit.agent.standing import files_only
-from clickgit.agent.task import latest_task
+from clickgit.agent.guarded import claims
+from clickgit.agent.reports import status_report
+from clickgit.base.errors import Refusal
 from clickgit.dashboard.history import history_of
-from clickgit.errors import Refusal
-from clickgit.guarded import claims
-from clickgit.known import KnownChecks
+from clickgit.git.repository import LOG, Repository
 from clickgit.receipts.coverage import Judge
-from clickgit.reports import status_report
-from clickgit.repository import LOG, Repository
 from clickgit.store import activity
-from clickgit.workspace import Workspace
+from clickgit.store.journal import Event, Ran, Reused
+from clickgit.store.tasks import latest_task
+from clickgit.verify.context import Context, files_only
+from clickgit.verify.known import KnownChecks
 
 Json = dict[str, Any]
 
@@ -26,16 +26,16 @@ _MOST_MAPPED = 200
 
 
 def evidence_view(repository: Repository) -> Json:
-    workspace = files_only(repository)
-    known = KnownChecks(workspace)
-    report = status_report(workspace, [], known)
-    running = activity.running(workspace.state)
-    last = {event["check"]: event for event in known.events}
+    context = files_only(repository)
+    known = KnownChecks(context)
+    report = status_report(context, [], known)
+    running = activity.running(context.private)
+    last = {event.check: event for event in known.events}
     checks = [_check(it, last.get(it["id"]), running) for it in report["checks"]]
     listed = {it["id"] for it in report["checks"]}
     for run in running:  # a command's first run is in no journal yet
         is_new = not run["shard"] and run["check"] not in listed
-        if is_new and (check := workspace.check(run["argv"], run["folder"])).id == run["check"]:
+        if is_new and (check := context.check(run["argv"], run["folder"])).id == run["check"]:
             checks.append(_check(_unknown(check.label, check.id), None, running))
     return {
         "format": "git-click-dashboard",
@@ -44,7 +44,7 @@ def evidence_view(repository: Repository) -> Json:
         "workspace": os.path.basename(repository.root),
         "checks": checks,
         "map": _evidence_map(checks),
-        "contract": _contract(workspace, report["task"]),
+        "contract": _contract(context, report["task"]),
         "history": history_of(known),
     }
 
@@ -54,7 +54,7 @@ def _unknown(label: str, check_id: str) -> Json:
     return blank | {"check": label, "id": check_id, "explanation": "", "changes": [], "shards": []}
 
 
-def _check(report: Json, last: Json | None, running: list[Json]) -> Json:
+def _check(report: Json, last: Event | None, running: list[Json]) -> Json:
     own = [run for run in running if run["check"] == report["id"]]
     prefix = report["check"].partition(" (in ")[0] + "["
     live = {
@@ -64,7 +64,7 @@ def _check(report: Json, last: Json | None, running: list[Json]) -> Json:
     state = report["state"].replace("never run", NEVER_STARTED)
     if own or live:
         state = "running"
-    elif state == "current" and last and last["event"] == "reuse":
+    elif state == "current" and isinstance(last, Reused):
         state = "reused"
     shards = {it["shard"]: it for it in report["shards"]}
     for name in live.keys() - shards.keys():
@@ -75,7 +75,7 @@ def _check(report: Json, last: Json | None, running: list[Json]) -> Json:
             "changes": [],
             "seconds": None,
         }
-    ran = set(last.get("ran", ())) if last else set()
+    ran = set(last.ran) if isinstance(last, Ran) else set()
     for name, shard in shards.items():
         settled = "reused" if shard["state"] == "current" and name not in ran else shard["state"]
         shard["state"] = live.get(name, settled).replace("never run", NEVER_STARTED)
@@ -109,9 +109,9 @@ def _evidence_map(checks: list[Json]) -> list[Json]:
     ]
 
 
-def _contract(workspace: Workspace, task: Json | None) -> Json | None:
-    latest = latest_task(workspace.state, workspace.repository.root)
-    ledger = latest and claims.view(workspace.state, latest["session"])
+def _contract(context: Context, task: Json | None) -> Json | None:
+    latest = latest_task(context.private, context.repository.root)
+    ledger = latest and claims.view(context.private, latest["session"])
     if not (task and task["contract"] and ledger and (contract := ledger["contract"])):
         return None
     document = contract["document"]

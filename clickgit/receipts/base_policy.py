@@ -5,36 +5,36 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from clickgit.committed import policy_at
-from clickgit.console import say, some
-from clickgit.errors import Refusal
+from clickgit.base.console import say, some
+from clickgit.base.errors import Refusal
+from clickgit.git.private_folder import PrivateFolder
+from clickgit.git.repository import Repository
+from clickgit.inputs.commit import Commit
 from clickgit.receipts.branch_point import branch_points
-from clickgit.receipts.commit import Commit
-from clickgit.repository import Repository
-from clickgit.store.state import State
+from clickgit.store.policy import policy_at
 
 if TYPE_CHECKING:
     from clickgit_policy.compiled import Policy
 
 
 def under_policy(
-    repository: Repository, state: State, base: str | None, oid: str, tree: str
+    repository: Repository, private: PrivateFolder, base: str | None, oid: str, tree: str
 ) -> Iterator[Commit]:
-    own = policy_at(repository, state, oid)
+    own = policy_at(repository, private, oid)
     for problem in own["problems"].values():
         raise Refusal(f"In {oid[:12]}, {problem}.")
     if not base:
         yield Commit(repository, oid, tree, own)
         return
     # What the commit says of its checks can only ask for more than the base does.
-    policy, changed = policy_at(repository, state, base), {}
+    policy, changed = policy_at(repository, private, base), {}
     if policy["problems"]:  # the file that would have narrowed them may be the invalid one
         policy["safe_changes"] = []
     if "config" in policy["problems"]:  # the commit's demands, but not whom it would trust
         policy["guarded"], policy["receipts"] = own["guarded"], own["receipts"].copy()
         policy["receipts"].update({"signers": [], "allow_unsigned_in_ci": False})
     if _differing(policy, own) or policy["plans"] != own["plans"]:
-        starts = [policy_at(repository, state, it) for it in branch_points(repository, base, oid)]
+        starts = [policy_at(repository, private, it) for it in branch_points(repository, base, oid)]
         if later := _leave_out_later_changes(policy, starts, own):
             say(f"{oid[:12]} is behind the base, so the base's newer {some(later)} does not apply")
     for name, settings in own["checks"].items():

@@ -6,10 +6,10 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from clickgit.console import say
-from clickgit.errors import GitError, Refusal
-from clickgit.remote import default_remote
-from clickgit.repository import NO_HOOKS, Repository, read_small
+from clickgit.base.console import say
+from clickgit.base.errors import GitError, Refusal
+from clickgit.git.remote import default_remote
+from clickgit.git.repository import NO_HOOKS, Repository, read_small
 
 _FETCH = (
     *(*NO_HOOKS, "fetch", "--quiet", "--no-tags", "--no-auto-gc"),

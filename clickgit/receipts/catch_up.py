@@ -6,23 +6,23 @@ import time
 from contextlib import ExitStack
 from functools import partial
 
-from clickgit.check import PLATFORM
-from clickgit.checkouts import linked_checkout
-from clickgit.console import say
-from clickgit.errors import Refusal
+from clickgit.base.console import say
+from clickgit.base.errors import Refusal
+from clickgit.git.work_tree import has_edits, tree_state
+from clickgit.inputs.checkouts import linked_checkout
+from clickgit.inputs.commit import Commit
+from clickgit.model.check import PLATFORM
 from clickgit.receipts.clean_checkout import clean_checkout, moved_variables
-from clickgit.receipts.commit import Commit
 from clickgit.receipts.coverage import Judge
 from clickgit.receipts.finding import Finding
 from clickgit.receipts.needs import Needs
 from clickgit.receipts.objection import Unqualified
 from clickgit.receipts.provenance import other_checkout, require_own_code
-from clickgit.run.attempt import Attempt
-from clickgit.run.execution import exit_as
-from clickgit.run.observed import in_work_tree
-from clickgit.verify import Options, Outcome, verify
-from clickgit.workspace import Workspace
-from clickgit.worktree import has_edits, tree_state
+from clickgit.runners.whole import exit_as
+from clickgit.verify.attempt import Attempt
+from clickgit.verify.context import Context, open_context
+from clickgit.verify.observed import in_work_tree
+from clickgit.verify.plan import Options, Outcome, verify
 from clickgit_policy.demands import NOT_SIGNED, unmet_demand
 
 _NO_RECEIPT = "passed just now, but earned no receipt"
@@ -47,10 +47,10 @@ def catch_up(judge: Judge, commit: Commit, findings: list[Finding], as_json: boo
 class _Runner:
     def __init__(self, judge: Judge, commit: Commit, stack: ExitStack, as_json: bool) -> None:
         self._judge, self._commit, self._stack, self._as_json = judge, commit, stack, as_json
-        self._copy: Workspace | None = None
+        self._copy: Context | None = None
 
     def mend(self, lacking: Finding) -> Finding:
-        own, name, began = self._judge.workspace, lacking.name, time.time()
+        own, name, began = self._judge.context, lacking.name, time.time()
         if self._judge.ci:  # or its log would not say why a receipt was passed over
             say(f"{name} is not covered: {lacking.why}")
         state = tree_state(own.repository) if own and own.commit else None
@@ -93,34 +93,33 @@ class _Runner:
             say(f"the work tree differs from {self._commit.id[:12]}, so that gets a clean checkout")
         if self._copy is None or tree_state(self._copy.repository)["dirty"]:
             checkout = self._stack.enter_context(clean_checkout(self._commit))
-            self._copy = Workspace(checkout)
-            self._copy.hands_on_stdin = False
-            self._copy.moved = partial(moved_variables, commit=self._commit, root=checkout.root)
+            moved = partial(moved_variables, commit=self._commit, root=checkout.root)
+            self._copy = open_context(checkout, hands_on_stdin=False)._replace(moved=moved)
         found, unproven = self._run(self._copy, name)
         return self._without_receipt(self._copy, found, unproven) if unproven else found
 
-    def _run(self, workspace: Workspace, name: str) -> tuple[Finding, Attempt | None]:
+    def _run(self, context: Context, name: str) -> tuple[Finding, Attempt | None]:
         """With the run, if it passed and has to speak for itself as it earned no receipt."""
-        found, attempt = self._run_once(workspace, name)
+        found, attempt = self._run_once(context, name)
         # In CI the run itself is the gate. Elsewhere it is one only where no receipt can exist.
         is_gate = attempt and not found.covered and (self._judge.ci or not attempt.kept)
         return found, attempt if is_gate else None
 
-    def _verify(self, workspace: Workspace, name: str, fresh: bool) -> Outcome:
+    def _verify(self, context: Context, name: str, fresh: bool) -> Outcome:
         options = Options(fresh, True, self._as_json)
         options.whole = not self._commit.policy["receipts"]["allow_sharded"]
         options.tells_of_receipts = False
-        outcome = verify(workspace, workspace.defined_check(self._commit.policy, name), options)
+        outcome = verify(context, context.defined_check(self._commit.policy, name), options)
         self._judge.hear_of_run()
         if outcome.attempt and outcome.attempt.execution.interrupted:
             raise _Interrupted(outcome.status)
         return outcome
 
-    def _run_once(self, workspace: Workspace, name: str) -> tuple[Finding, Attempt | None]:
+    def _run_once(self, context: Context, name: str) -> tuple[Finding, Attempt | None]:
         """With the run, if there was one and it passed."""
         for fresh in (False, True):
             try:
-                outcome = self._verify(workspace, name, fresh)
+                outcome = self._verify(context, name, fresh)
             except Refusal as refusal:
                 return self._unmended(name, str(refusal)), None
             if outcome.status:
@@ -128,12 +127,12 @@ class _Runner:
                 found.failed, found.mend = True, self._judge.command_to_run(self._commit)
                 return found, None
             attempt = outcome.attempt
-            found = self._judge.finding(self._commit, name, workspace)
+            found = self._judge.finding(self._commit, name, context)
             found.ran = bool(attempt and attempt.ran)
             if attempt and not (found.covered or attempt.kept):
-                found.objection = self._objection_to(workspace, name, attempt)
-            if not found.covered and self._leave_out_variables(workspace, found):
-                return self._run_once(workspace, name)
+                found.objection = self._objection_to(context, name, attempt)
+            if not found.covered and (plainer := self._without_variables(context, found)):
+                return self._run_once(plainer, name)
             is_settled = found.objection and found.objection.is_local and not self._judge.ci
             if found.covered or is_settled or (found.ran and not (attempt and attempt.shards)):
                 break
@@ -143,19 +142,19 @@ class _Runner:
             found.why = f"{_NO_RECEIPT}, and {found.objection}"
         return found, None if is_refused else attempt
 
-    def _leave_out_variables(self, workspace: Workspace, found: Finding) -> bool:
+    def _without_variables(self, context: Context, found: Finding) -> Context | None:
         """A job's variables are meant to be there."""
         named = found.objection.variables if found.objection and not self._judge.ci else ()
-        unwanted = [variable for variable in named if variable in workspace.env]
+        unwanted = [variable for variable in named if variable in context.env]
         for variable in unwanted:
             say(f"{variable} is left out, as it can change what runs")
-            del workspace.env[variable]
-        return bool(unwanted)
+        env = {name: value for name, value in context.env.items() if name not in unwanted}
+        return context._replace(env=env) if unwanted else None
 
-    def _objection_to(self, workspace: Workspace, name: str, run: Attempt) -> Unqualified | None:
+    def _objection_to(self, context: Context, name: str, run: Attempt) -> Unqualified | None:
         """To a pass that was not kept, and so is judged by its trace."""
-        check, glimpse = workspace.defined_check(self._commit.policy, name), run.glimpse()
-        here = Commit(workspace.repository, self._commit.id, self._commit.tree, self._commit.policy)
+        check, glimpse = context.defined_check(self._commit.policy, name), run.glimpse()
+        here = Commit(context.repository, self._commit.id, self._commit.tree, self._commit.policy)
         try:
             if glimpse and self._judge.ci:
                 require_own_code(glimpse[1], here)
@@ -165,11 +164,11 @@ class _Runner:
             return objection
         return None
 
-    def _without_receipt(self, workspace: Workspace, found: Finding, run: Attempt) -> Finding:
+    def _without_receipt(self, context: Context, found: Finding, run: Attempt) -> Finding:
         """The verdict on a pass that ran on the commit's very content."""
-        check = workspace.defined_check(self._commit.policy, found.name)
-        place = workspace.repository.root, check.folder
-        if other := linked_checkout(*place, check.argv, workspace.env_for(check)):
+        check = context.defined_check(self._commit.policy, found.name)
+        place = context.repository.root, check.folder
+        if other := linked_checkout(*place, check.argv, context.env_for(check)):
             found.objection = other_checkout("it may have used code", other)
         if found.objection and found.objection.used_other_tree:
             found.why, found.mend = str(found.objection), self._remedy(found)
@@ -204,16 +203,16 @@ class _Runner:
         judge, commit, objection = self._judge, self._commit, found.objection
         if precondition := judge.precondition(commit, found.why):
             return precondition + judge.command_to_run(commit)
-        is_here = judge.workspace and judge.workspace.commit == commit.id
+        is_here = judge.context and judge.context.commit == commit.id
         switch = "" if is_here else f"git switch --detach {commit.id[:12]} && "
         has_step = objection and objection.first_step and (is_here or not objection.is_local)
         step = f"{objection.first_step}, then: " if objection and has_step else ""
         return f"{step}{switch}git click verify --fresh {found.name}"
 
 
-def _was_disturbed(workspace: Workspace, run: Attempt, began: float) -> bool:
+def _was_disturbed(context: Context, run: Attempt, began: float) -> bool:
     """A person may save a file while the check runs, and so have it pass on something else."""
-    repository, trace = workspace.repository, run.execution.report.trace
+    repository, trace = context.repository, run.execution.report.trace
     return bool(
         (trace and in_work_tree(repository, trace.drifted))
         or repository.switched_since(began)

@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 
-from clickgit.declared import matching_paths
-from clickgit.installed import is_environment
-from clickgit.receipts.checked_out import line_end_options
-from clickgit.receipts.commit import Commit
+from clickgit.git.repository import NO_HOOKS, Repository, checkout_of, open_checkout
+from clickgit.git.submodules import Submodule, submodules
+from clickgit.inputs.checked_out import line_end_options
+from clickgit.inputs.commit import Commit
+from clickgit.inputs.declared import matching_paths
+from clickgit.inputs.installed import is_environment
 from clickgit.receipts.provenance import is_same_project
-from clickgit.repository import NO_HOOKS, Repository, checkout_of, open_checkout
-from clickgit.submodules import Submodule, submodules
-from clickgit_observers.caches import cache_of
+from clickgit_observers.trace.caches import cache_of
 
 # Tools keep state in these folders by relative path and time, so two checkouts would confuse them.
 _BUILD_FOLDERS = {

@@ -9,24 +9,25 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from clickgit.baseline import Damaged
-from clickgit.check import PLATFORM
-from clickgit.committed import policy_at
-from clickgit.console import say
-from clickgit.errors import Refusal, describe
+from clickgit.base.console import say
+from clickgit.base.errors import Refusal, describe
+from clickgit.git.private_folder import PrivateFolder
+from clickgit.git.repository import Repository
+from clickgit.inputs.commit import Commit, definition_digest
+from clickgit.inputs.work_tree import COMMAND, Snapshot
+from clickgit.model.check import PLATFORM
+from clickgit.model.passes import Damaged
 from clickgit.receipts.base_policy import under_policy
-from clickgit.receipts.commit import Commit, definition_digest
 from clickgit.receipts.failures import later_failure
 from clickgit.receipts.finding import Finding, Shares
 from clickgit.receipts.model import PAYLOAD_TYPE, AnyRecord, Receipt
-from clickgit.receipts.notes import ReceiptNotes
 from clickgit.receipts.protection import Protection
 from clickgit.receipts.signing import UNSIGNED, Signer, assess
-from clickgit.repository import Repository
-from clickgit.snapshot import COMMAND, Snapshot
 from clickgit.store import journal
-from clickgit.store.state import State
-from clickgit.workspace import Workspace
+from clickgit.store.journal import Event
+from clickgit.store.policy import policy_at
+from clickgit.store.receipt_notes import ReceiptNotes
+from clickgit.verify.context import Context, open_context
 from clickgit_policy.demands import NOT_COLD, NOT_SIGNED, platforms_instead_of, unmet_demand
 
 MOST_COMMITS = 1_000
@@ -47,20 +48,20 @@ class Judge:
         read_only: bool = False,
     ) -> None:
         self.repository = repository
-        self.state = State(repository)
+        self.private = PrivateFolder(repository)
         self.ci = ci
         self.signer = Signer(repository)
-        self.workspace = Workspace(repository) if repository.root else None
-        if self.workspace:
-            self.workspace.hands_on_stdin = False
-            self.workspace.knows_environment = not read_only
-            self.workspace.evidence.fold()
+        self.context: Context | None = None
+        if repository.root:
+            context = open_context(repository, hands_on_stdin=False)
+            self.context = context._replace(knows_environment=not read_only)
+            context.store.fold()
         if read_only:
             self.signer.is_wanted = False
-        self.notes = ReceiptNotes(repository, self.state)
+        self.notes = ReceiptNotes(repository, self.private)
         # For a branch's first push, CI services give zeros as the commit that it had before.
         self.base = self._commit_id(base) if base and base not in ("0" * 40, "0" * 64) else None
-        problems = policy_at(repository, self.state, self.base)["problems"] if self.base else {}
+        problems = policy_at(repository, self.private, self.base)["problems"] if self.base else {}
         self._is_base_invalid = bool(problems)
         if problems:  # no refusal, or the commit that mends it could never pass
             say(f"the base's policy is invalid, so no receipt counts. {min(problems.values())}")
@@ -91,7 +92,7 @@ class Judge:
         rows = [row.split() for row in done.stdout.decode().splitlines()[1::2]]
         if len(rows) > MOST_COMMITS:
             raise Refusal(f"That is more than {MOST_COMMITS:,} commits.", "Give a shorter range.")
-        setting = self.repository, self.state, self.base
+        setting = self.repository, self.private, self.base
         return [commit for oid, tree in rows for commit in under_policy(*setting, oid, tree)]
 
     def findings(self, commit: Commit) -> list[Finding]:
@@ -105,7 +106,7 @@ class Judge:
         protected = None if commit.redefined else Protection(self, commit).finding()
         return [*found, protected] if protected else found
 
-    def finding(self, commit: Commit, name: str, holder: Workspace | None = None) -> Finding:
+    def finding(self, commit: Commit, name: str, holder: Context | None = None) -> Finding:
         """`holder` is the work tree whose baselines may speak, if not the caller's own."""
         best = Finding(name, "")
         shares = Shares()
@@ -117,7 +118,7 @@ class Judge:
             best.why = (
                 found.why if receipt.shards and receipt.shards.share else best.why or found.why
             )
-        holder = holder or self.workspace
+        holder = holder or self.context
         improvable = best.receipt is None or best.receipt.tree != commit.tree
         if holder and (improvable or (best.assurance == UNSIGNED and self.signer.is_wanted)):
             own = self._issue(holder, commit, name)
@@ -148,8 +149,8 @@ class Judge:
         return "remove its caches and build output, then: " if NOT_COLD in why else ""
 
     @cached_property
-    def _events(self) -> list[dict[str, Any]]:
-        return journal.read(self.state)
+    def _events(self) -> list[Event]:
+        return journal.read(self.private)
 
     def hear_of_run(self) -> None:
         for name in ("_events", "_remarks"):
@@ -158,8 +159,8 @@ class Judge:
     @cached_property
     def _remarks(self) -> dict[str, str]:
         """On each named check's latest run in this work tree."""
-        runs = (it for it in self._events if it.get("root") == self.repository.root)
-        return {run["name"]: run["remark"] for run in runs}
+        runs = (it for it in journal.runs(self._events) if it.root == self.repository.root)
+        return {run.name: run.remark for run in runs}
 
     def _stored(self, commit: Commit, name: str) -> Iterator[Receipt]:
         yield from self._receipts_on([commit.id], name)  # most often enough, and needs no index
@@ -236,11 +237,11 @@ class Judge:
         return ""
 
     def _changed_output(self, commit: Commit, receipt: Receipt) -> str:
-        workspace = self.workspace
-        if workspace and workspace.knows_environment:
-            evidence = workspace.evidence
+        context = self.context
+        if context and context.knows_environment:
+            evidence = context.store
             entries = [it for it in evidence.all_entries() if it["id"] == receipt.lineage.baseline]
-            now = Snapshot(workspace, workspace.defined_check(commit.policy, receipt.check))
+            now = Snapshot(context, context.defined_check(commit.policy, receipt.check))
             for baseline in evidence.baselines(entries):
                 with suppress(Damaged):
                     asked = {k: it for k, it in baseline.all_inputs().items() if k[0] == COMMAND}
@@ -248,7 +249,7 @@ class Judge:
                     return "" if is_same else "the output of its `input_commands` has changed"
         return "only its own clone can compare its `input_commands`" if self.may_run else ""
 
-    def _issue(self, holder: Workspace, commit: Commit, name: str) -> Finding:
+    def _issue(self, holder: Context, commit: Commit, name: str) -> Finding:
         from clickgit.receipts.issue import Issuer
 
         issuer, refused = (
@@ -283,7 +284,7 @@ class Judge:
         """Put it on this commit too, as a note travels only with the commit that it is on."""
         if receipt.line in self.notes.receipts(commit.id).get(receipt.check, ()):
             return
-        own = policy_at(self.repository, self.state, commit.id) if self.base else commit.policy
+        own = policy_at(self.repository, self.private, commit.id) if self.base else commit.policy
         as_committed = Commit(self.repository, commit.id, commit.tree, own)
         if receipt.check in own["checks"] and receipt.definition == definition_digest(
             as_committed.rules(receipt.check)

@@ -10,12 +10,12 @@ from typing import Any, Literal, NamedTuple
 from pydantic import ValidationError
 
 from clickgit.agent.completion import Completion
-from clickgit.errors import Refusal
-from clickgit.receipts.commit import Commit
+from clickgit.base.errors import Refusal
+from clickgit.base.lines import canonical
+from clickgit.inputs.commit import Commit
 from clickgit.receipts.finding import Finding
 from clickgit.receipts.model import PAYLOAD_TYPE, Hex, Part, Receipt
 from clickgit.receipts.signing import UNSIGNED, Signer, assess
-from clickgit.store.manifest import canonical
 from clickgit_policy.compiled import CONFIG
 
 LARGEST_FILE = 8 << 20

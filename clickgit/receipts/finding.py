@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from clickgit.console import some
+from clickgit.base.console import some
 from clickgit.receipts.model import Receipt
 from clickgit.receipts.objection import Unqualified
 

@@ -9,27 +9,34 @@ from contextlib import suppress
 from itertools import count
 from typing import TYPE_CHECKING, Literal
 
-from clickgit import explain
-from clickgit.baseline import Baseline, Damaged
-from clickgit.check import PLATFORM, Check
-from clickgit.committed import policy_at
-from clickgit.console import some
-from clickgit.decision import input_changes, unignored, variable_changes
-from clickgit.installed import is_environment
-from clickgit.receipts.checked_out import converted
-from clickgit.receipts.commit import Commit, definition_digest
+from clickgit.base.console import some
+from clickgit.base.lines import canonical
+from clickgit.decide import explain
+from clickgit.decide.ladder import input_changes, unignored, variable_changes
+from clickgit.git.repository import complaint, read_small
+from clickgit.git.work_tree import (
+    MISSING,
+    as_committed,
+    has_edits,
+    has_tree,
+    net_changes,
+    tree_state,
+)
+from clickgit.inputs.checked_out import converted
+from clickgit.inputs.commit import Commit, definition_digest
+from clickgit.inputs.installed import is_environment
+from clickgit.inputs.reach import Reach
+from clickgit.inputs.work_tree import COMMAND, DECLARED, GIT, Change, Snapshot
+from clickgit.model.check import PLATFORM, Check
+from clickgit.model.passes import Damaged, Pass
 from clickgit.receipts.model import Bounds, Executable, Lineage, Receipt, Shards
 from clickgit.receipts.needs import Needs, unlike_a_checkout
-from clickgit.receipts.notes import ReceiptNotes
 from clickgit.receipts.objection import Unqualified
-from clickgit.receipts.reach import Reach
-from clickgit.repository import complaint, read_small
-from clickgit.run.surroundings import survey
-from clickgit.snapshot import COMMAND, DECLARED, GIT, Change, Snapshot
 from clickgit.store import journal
-from clickgit.store.manifest import canonical
-from clickgit.workspace import Workspace
-from clickgit.worktree import MISSING, as_committed, has_edits, has_tree, net_changes, tree_state
+from clickgit.store.policy import policy_at
+from clickgit.store.receipt_notes import ReceiptNotes
+from clickgit.verify.context import Context
+from clickgit.verify.surroundings import survey
 from clickgit_observers import inputs
 from clickgit_observers.ambient import calendar_day
 from clickgit_observers.inputs import Input
@@ -37,7 +44,7 @@ from clickgit_policy.compiled import is_literal
 from clickgit_policy.fit import matcher, safety_test
 
 if TYPE_CHECKING:
-    from clickgit.worktree import TreeState
+    from clickgit.git.work_tree import TreeState
 
 Authority = Literal["observed", "policy", "same-tree"]
 
@@ -47,14 +54,14 @@ _CALLERS = (inputs.PROGRAM, inputs.STDIN, inputs.PORT, inputs.OUTPUT, inputs.WRI
 
 class Issuer:
     def __init__(
-        self, workspace: Workspace, commit: Commit, name: str, share: list[int] | None = None
+        self, context: Context, commit: Commit, name: str, share: list[int] | None = None
     ) -> None:
-        self._workspace, self._commit, self._repository = workspace, commit, workspace.repository
-        self._check = workspace.share_of(workspace.defined_check(commit.policy, name), share or [])
-        self._now = Snapshot(workspace, self._check)
+        self._context, self._commit, self._repository = context, commit, context.repository
+        self._check = context.share_of(context.defined_check(commit.policy, name), share or [])
+        self._now = Snapshot(context, self._check)
         # To the newest baseline, or to one that differs from the commit in fewer paths.
         self.objection: Unqualified | None = None
-        evidence = workspace.evidence
+        evidence = context.store
         self._baselines = evidence.baselines(evidence.entries(self._check.id))
 
     def receipts(
@@ -71,7 +78,7 @@ class Issuer:
             except Damaged:
                 continue
 
-    def _requalify(self, baseline: Baseline) -> Receipt:
+    def _requalify(self, baseline: Pass) -> Receipt:
         facts, rules, commit = baseline.facts, self._check.rules, self._commit
         if facts["definition"] != rules["digest"] or facts["tree"] is None:
             raise Unqualified("it ran under another definition")
@@ -100,7 +107,7 @@ class Issuer:
         reach.read.update(map(self._repository.relative, facts["read_before"]))
         vetoed = outside and not _allows_connections(self._now)
         carries_over = not (vetoed or bounds) and not any(map(safety_test(rules), reach.read))
-        key, same = self._workspace.key, all(after == MISSING for _, after in differing.values())
+        key, same = self._context.key, all(after == MISSING for _, after in differing.values())
         shards = (
             Shards(**facts["shards"])
             if facts.get("shards", {}).get("count") or self._check.share
@@ -119,7 +126,7 @@ class Issuer:
                 name=os.path.basename(rules["run"][0])[:256],
                 digest=key.digest("executable", facts["executable"]),
             ),
-            environment=_environment_digest(self._workspace, facts["variables"]),
+            environment=_environment_digest(self._context, facts["variables"]),
             lineage=Lineage(
                 mode="executed" if same and not (shards and shards.reused) else "reused",
                 authority=authority,
@@ -139,7 +146,7 @@ class Issuer:
             bounds=bounds,
         ).with_digest()
 
-    def _differences(self, baseline: Baseline) -> dict[str, list[str]]:
+    def _differences(self, baseline: Pass) -> dict[str, list[str]]:
         """How the commit differs from the work tree that the pass ran in."""
         before = baseline.facts["tree"]
         assert before is not None
@@ -176,12 +183,12 @@ class Issuer:
             counts = path in reach.read or not (is_safe(path) or reach.was_walked_past(path, start))
             if state and entry and entry.mode[:3] == "100" and counts and path not in differing:
                 digests[path] = state.rpartition(" ")[2]
-        if paths := converted(self._commit, digests, self._workspace.key):
+        if paths := converted(self._commit, digests, self._context.key):
             raise unlike_a_checkout(paths)
 
     def _bounds(
         self,
-        baseline: Baseline,
+        baseline: Pass,
         states: dict[Input, str],
         needs: Needs,
         differing: dict[str, list[str]],
@@ -210,7 +217,7 @@ class Issuer:
         )
 
     def _authority(
-        self, baseline: Baseline, differing: dict[str, list[str]], reach: Reach, complete: bool
+        self, baseline: Pass, differing: dict[str, list[str]], reach: Reach, complete: bool
     ) -> Authority:
         facts, rules = baseline.facts, self._check.rules
         if not differing:
@@ -242,12 +249,12 @@ class Issuer:
             raise Unqualified(f"it ran without {some(absent)}", len(culprits))
         raise Unqualified(f"it ran with other content in {some(culprits)}", len(culprits))
 
-    def _require_rest_unchanged(self, baseline: Baseline) -> None:
+    def _require_rest_unchanged(self, baseline: Pass) -> None:
         """Git has spoken for its own files. Every other input must still be as it was."""
         inside: dict[str, Change] = {}
         for change in input_changes(baseline, self._now):
             path = self._repository.relative(change.subject)
-            skipped = change.kind == COMMAND and not self._workspace.knows_environment
+            skipped = change.kind == COMMAND and not self._context.knows_environment
             if (
                 skipped
                 or change.kind in _CALLERS
@@ -290,8 +297,8 @@ def _end_of(days: dict[str, str]) -> int:
     return next(it for it in moments if any(calendar_day(it, z) != day for z, day in days.items()))
 
 
-def _environment_digest(workspace: Workspace, variables: Mapping[str, str]) -> str:
-    return workspace.key.digest_bytes("environment", canonical(variables))
+def _environment_digest(context: Context, variables: Mapping[str, str]) -> str:
+    return context.key.digest_bytes("environment", canonical(variables))
 
 
 def _allows_connections(now: Snapshot) -> bool:
@@ -299,21 +306,21 @@ def _allows_connections(now: Snapshot) -> bool:
     return bool(safe and safe["allow_connections"])
 
 
-def issue_for_head(workspace: Workspace, check: Check) -> Unqualified | None:
+def issue_for_head(context: Context, check: Check) -> Unqualified | None:
     """Note a pass on HEAD, or say why not. Signing may prompt, so it waits for `check`."""
-    repository, state = workspace.repository, workspace.state
-    policy = policy_at(repository, state, workspace.commit)
+    repository, state = context.repository, context.private
+    policy = policy_at(repository, state, context.commit)
     if check.name in policy["checks"] and repository.is_writable():
-        tree = repository.git_text("rev-parse", workspace.commit + "^{tree}")
+        tree = repository.git_text("rev-parse", context.commit + "^{tree}")
         issuer = Issuer(
-            workspace, Commit(repository, workspace.commit, tree, policy), check.name, check.share
+            context, Commit(repository, context.commit, tree, policy), check.name, check.share
         )
         if receipt := next(issuer.receipts(most=1), None):
             if check.share:  # no later `check` in this clone would come to sign it
                 from clickgit.receipts.coverage import Judge
 
                 receipt = Judge(repository).signed(receipt)
-            ReceiptNotes(repository, state).add({workspace.commit: {receipt.line}})
+            ReceiptNotes(repository, state).add({context.commit: {receipt.line}})
         return issuer.objection
     return None
 
@@ -323,15 +330,15 @@ def revoke_after_failure(now: Snapshot) -> bool:
 
     Their inputs cannot be compared from here, and a temporary checkout is gone for good.
     """
-    workspace, check, tree = now.workspace, now.check, now.tree()
-    repository = workspace.repository
+    context, check, tree = now.context, now.check, now.tree()
+    repository = context.repository
     if tree["dirty"] or not repository.is_writable():
         return False
-    notes = ReceiptNotes(repository, workspace.state)
+    notes = ReceiptNotes(repository, context.private)
     alike = (
         tree["tree"],
         definition_digest(check.rules),
-        _environment_digest(workspace, now.variables),
+        _environment_digest(context, now.variables),
     )
     passes = {
         receipt.lineage.baseline
@@ -339,9 +346,9 @@ def revoke_after_failure(now: Snapshot) -> bool:
         for receipt in notes.receipts(commit).get(check.name, {}).values()
         if (receipt.tree, receipt.definition, receipt.environment) == alike
     }
-    passes -= {entry["id"] for entry in workspace.evidence.entries(check.id)}
+    passes -= {entry["id"] for entry in context.store.entries(check.id)}
     # Under CLICK_KEY, other clones come to the same digests.
-    passes &= {event["id"] for event in journal.read(workspace.state)} if passes else set()
+    passes &= {event.id for event in journal.read(context.private)} if passes else set()
     if not passes or has_edits(tree_state(repository)):
         return False  # an edit during the run may be what failed
     notes.revoke(sorted(passes))

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from clickgit.store.manifest import canonical
+from clickgit.base.lines import canonical
 
 VERSION = 2
 PAYLOAD_TYPE = "application/vnd.git-click.receipt+json"

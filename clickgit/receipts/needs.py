@@ -13,23 +13,23 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from clickgit.agent.vocabulary import runner_name
-from clickgit.console import some
-from clickgit.installed import is_cache, is_environment, is_litter
-from clickgit.receipts.commit import Commit
+from clickgit.base.console import some
+from clickgit.inputs.commit import Commit
+from clickgit.inputs.installed import is_cache, is_environment, is_litter
+from clickgit.inputs.reach import Reach, parents
+from clickgit.inputs.selectors import heeded
+from clickgit.inputs.spelling import Spelling
 from clickgit.receipts.objection import Unqualified
 from clickgit.receipts.provenance import CODE, other_checkout, require_own_code
-from clickgit.receipts.reach import Reach, parents
-from clickgit.receipts.spelling import Spelling
-from clickgit.selectors import heeded
+from clickgit.runners.vocabulary import runner_name
 from clickgit_observers import inputs
-from clickgit_observers.bytecode import source_of
+from clickgit_observers.trace.bytecode import source_of
 from clickgit_policy.compiled import CONFIG
 from clickgit_policy.fit import matcher
 
 if TYPE_CHECKING:
-    from clickgit.baseline import Facts
-    from clickgit.check import Check
+    from clickgit.model.check import Check
+    from clickgit.model.passes import Facts
     from clickgit_observers.inputs import Input
 
     States = dict[Input, str]

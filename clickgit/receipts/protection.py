@@ -12,26 +12,26 @@ from collections.abc import Callable, Iterator
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
-from clickgit.committed import policy_at
-from clickgit.console import some
-from clickgit.guarded import claims
-from clickgit.guarded.diff import outside, present_work
-from clickgit.guarded.ledger import APPROVED, RELAYED, attribute, contract_in
-from clickgit.guarded.report import identity
+from clickgit.agent.guarded import claims
+from clickgit.agent.guarded.diff import outside, present_work
+from clickgit.agent.guarded.ledger import APPROVED, RELAYED, attribute, contract_in
+from clickgit.agent.guarded.report import identity
+from clickgit.base.console import some
+from clickgit.git.private_folder import load
+from clickgit.git.repository import LOG
+from clickgit.git.work_tree import MISSING, tree_diff
+from clickgit.inputs.commit import Commit
 from clickgit.receipts.branch_point import branch_points
-from clickgit.receipts.commit import Commit
 from clickgit.receipts.finding import Finding
 from clickgit.receipts.model import PAYLOAD_TYPE, Approval, parse_record
 from clickgit.receipts.signing import assess
-from clickgit.repository import LOG
-from clickgit.store.state import load
-from clickgit.worktree import MISSING, tree_diff
+from clickgit.store.policy import policy_at
 from clickgit_policy.compiled import CONFIG
 from clickgit_policy.demands import unmet_signature
 from clickgit_policy.fit import matcher
 
 if TYPE_CHECKING:
-    from clickgit.guarded.ledger import Contract
+    from clickgit.agent.guarded.ledger import Contract
     from clickgit.receipts.coverage import Judge
 
 NAME = "(protected paths)"
@@ -55,7 +55,7 @@ class Protection:
     def __init__(self, judge: Judge, commit: Commit) -> None:
         self._judge, self._commit, self._repository = judge, commit, judge.repository
         self._before = self._references()
-        policies = [policy_at(self._repository, judge.state, oid) for oid in self._before]
+        policies = [policy_at(self._repository, judge.private, oid) for oid in self._before]
         settings = [it["guarded"] for it in (*policies, commit.policy)]
         self._patterns = [pattern for each in settings for pattern in each["paths"]]
         self._needs_explicit = any(each["require_explicit_approval"] for each in settings)
@@ -150,11 +150,11 @@ class Protection:
 
     def _own_contracts(self) -> list[Contract]:
         """Those that this clone has completed or is working on."""
-        repository, state = self._repository, self._judge.state
-        found: list[Contract] = list(filter(None, map(load, state.paths_in("contracts"))))
-        for ledger in claims.views(state, repository.root):
+        repository, private = self._repository, self._judge.private
+        found: list[Contract] = list(filter(None, map(load, private.paths_in("contracts"))))
+        for ledger in claims.views(private, repository.root):
             if contract := contract_in(ledger, APPROVED):
-                attribute(contract, present_work(repository, state, contract).changes, True)
+                attribute(contract, present_work(repository, private, contract).changes, True)
                 found.append(contract)
         return found
 

@@ -12,14 +12,14 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from clickgit.installed import is_environment
-from clickgit.receipts.commit import Commit
+from clickgit.git.repository import NoRepository, Repository, checkout_of, open_checkout
+from clickgit.inputs.commit import Commit
+from clickgit.inputs.installed import is_environment
 from clickgit.receipts.objection import Unqualified
-from clickgit.repository import NoRepository, Repository, checkout_of, open_checkout
 from clickgit_observers import inputs
-from clickgit_observers.caches import cache_of
 from clickgit_observers.files import is_under
 from clickgit_observers.inputs import Input
+from clickgit_observers.trace.caches import cache_of
 from clickgit_policy.compiled import CONFIG
 
 CODE = (

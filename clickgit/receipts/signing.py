@@ -11,8 +11,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from clickgit.errors import Refusal
-from clickgit.repository import Repository
+from clickgit.base.errors import Refusal
+from clickgit.git.repository import Repository
 
 UNSIGNED = "unsigned-integrity-only"
 _NAMESPACE = "git-click"

@@ -5,48 +5,110 @@ from __future__ import annotations
 import os
 import time
 
-from clickgit.repository import read_small
+from clickgit.base.records import NamedTuple
+from clickgit.git.repository import read_small
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Iterable, Sequence
+    from typing import TypedDict
 
-    from clickgit.store.state import State
+    from clickgit.git.private_folder import PrivateFolder
+    from clickgit.git.work_tree import TreeState
+
+    class FailedContent(TypedDict):
+        tree: TreeState
+        unused: list[str]  # the edited paths that the run did not reach
+
 
 NAME = "journal"
+VERSION = 1
 
 
-def _append(state: State, line: str) -> None:
+class Ran(NamedTuple):
+    time: float  # when it started
+    id: str
+    check: str  # its id
+    seconds: float
+    name: str
+    argv: list[str]
+    folder: str
+    root: str
+    commit: str
+    reason: str  # why no pass was reused
+    status: int
+    observer: str
+    terminal: bool  # its output went to one
+    truncated: bool  # its output was too long to keep whole
+    kept: bool
+    remark: str
+    shard: str = ""
+    ran: Sequence[str] = ()  # the shards that it ran, and that passed
+    avoided: float = 0  # seconds that its reused shards once took
+    predicted: bool = False  # shadow mode would have reused a pass
+    failed_on: FailedContent | None = None
+
+
+class Reused(NamedTuple):
+    time: float
+    id: str  # of the run that made the pass
+    check: str
+    seconds: float  # that it once took
+
+
+Event = Ran | Reused
+_KINDS: dict[str, type[Event]] = {"run": Ran, "reuse": Reused}
+
+
+def _append(private: PrivateFolder, line: str) -> None:
     try:
-        with open(state.create(NAME, os.O_WRONLY | os.O_APPEND), "wb") as file:
+        with open(private.create(NAME, os.O_WRONLY | os.O_APPEND), "wb") as file:
             # The line break leads, so that a line cut short by a crash spoils only itself.
             file.write(b"\n" + line.encode())
     except OSError:
         return
 
 
-def add_run(state: State, fields: dict[str, Any]) -> None:
+def _line(event: Event) -> str:
     import json
 
-    _append(state, json.dumps({"v": 1, "event": "run", **fields}))
+    kind = "run" if isinstance(event, Ran) else "reuse"
+    return json.dumps({"v": VERSION, "event": kind, **event._asdict()})
 
 
-def add_hit(state: State, check_id: str, run_id: str, saved: float) -> None:
+def add_run(private: PrivateFolder, run: Ran) -> None:
+    _append(private, _line(run))
+
+
+def rewrite(private: PrivateFolder, events: Iterable[Event]) -> None:
+    private.write(NAME, "".join("\n" + _line(event) for event in events).encode())
+
+
+def add_hit(private: PrivateFolder, check_id: str, run_id: str, saved: float) -> None:
     # Every field is hexadecimal or a number, so a hit need not load `json`.
     fields = f'"time": {time.time()}, "check": "{check_id}", "id": "{run_id}", "seconds": {saved}'
-    _append(state, f'{{"v": 1, "event": "reuse", {fields}}}')
+    _append(private, f'{{"v": 1, "event": "reuse", {fields}}}')
 
 
-def read(state: State) -> list[dict[str, Any]]:
+def read(private: PrivateFolder) -> list[Event]:
     """Every event, oldest first."""
-    from clickgit.store.manifest import parse_line
+    from clickgit.base.lines import parse_line
 
-    lines = (line for path in state.find(NAME) for line in read_small(path).splitlines())
-    events = (event for line in lines if (event := parse_line(line)) and event["v"] == 1)
-    return sorted(events, key=lambda event: event["time"])
+    events: list[Event] = []
+    for line in (line for path in private.find(NAME) for line in read_small(path).splitlines()):
+        fields = parse_line(line) or {}
+        if fields.get("v") == VERSION and (kind := _KINDS.get(str(fields.get("event")))):
+            known = kind._field_defaults | fields
+            if known.keys() >= set(kind._fields):
+                events.append(kind._make(known[name] for name in kind._fields))
+    return sorted(events, key=lambda event: event.time)
 
 
-def standing_failures(events: list[dict[str, Any]]) -> dict[str, dict[str, Any]]:
+def runs(events: Iterable[Event]) -> list[Ran]:
+    return [event for event in events if isinstance(event, Ran)]
+
+
+def standing_failures(events: list[Event]) -> dict[str, Ran]:
     """By check: its last run, if that failed and no earlier pass has applied since."""
-    latest = {event["check"]: event for event in events}
-    return {check: event for check, event in latest.items() if event.get("status")}
+    latest = {event.check: event for event in events}
+    return {run.check: run for run in runs(latest.values()) if run.status}

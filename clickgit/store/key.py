@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import zlib
 
-from clickgit.blake import blake2b
+from clickgit.base.blake import blake2b
+from clickgit.git.private_folder import PrivateFolder
+from clickgit.git.repository import read_small
 
 _ID_BYTES = 16
+_KEY_BYTES = 64
 
 
 class Key:
@@ -43,3 +47,18 @@ class Key:
 
         stream = shake_256(self._secret + name.encode()).digest(len(data))
         return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))
+
+
+def load_key(private: PrivateFolder) -> Key:
+    if shared := os.environ.get("CLICK_KEY"):
+        return Key(os.fsencode(shared))
+    own = os.path.join(private.writable, "key")
+    known = [read_small(os.path.join(folder, "key")) for folder in (private.home, *private.folders)]
+    secret = next((text for text in known if len(text) == _KEY_BYTES), b"")
+    if not secret or (secret != known[0] and private.writable == private.home):
+        with private.lock("key"):
+            if len(raced := read_small(own)) == _KEY_BYTES:
+                return Key(raced)
+            secret = secret or os.urandom(_KEY_BYTES // 2).hex().encode()
+            private.write("key", secret, durable=True)
+    return Key(secret)

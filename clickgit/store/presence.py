@@ -4,32 +4,32 @@ from __future__ import annotations
 
 import os
 
-from clickgit.store.state import Lock, State, discard, pack
+from clickgit.git.private_folder import Lock, PrivateFolder, discard, pack
 
 _PAST_THE_NOTE = 1 << 30  # Windows lets nobody read a locked byte
 
 
-def hold(state: State, name: str, note: object = None) -> int:
+def hold(private: PrivateFolder, name: str, note: object = None) -> int:
     """Raises FileExistsError if there is one of that name. Closing the descriptor lets go."""
-    if state.find(name):
+    if private.find(name):
         raise FileExistsError
     # Locked before it has its name, or a reader in between would take its maker for dead.
     draft = f"drafts/{os.urandom(8).hex()}"
-    descriptor = state.create(draft)
+    descriptor = private.create(draft)
     os.write(descriptor, pack(note))
     Lock(descriptor, _PAST_THE_NOTE, None).__enter__()
-    path = os.path.join(state.writable, name)
+    path = os.path.join(private.writable, name)
     os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
     try:
-        os.link(os.path.join(state.writable, draft), path)
+        os.link(os.path.join(private.writable, draft), path)
     finally:
-        discard(os.path.join(state.writable, draft))
+        discard(os.path.join(private.writable, draft))
     return descriptor
 
 
-def is_held(state: State, name: str) -> bool:
+def is_held(private: PrivateFolder, name: str) -> bool:
     """By another process. One that holds it must not ask, as closing the file would free it."""
-    for path in state.find(name):
+    for path in private.find(name):
         try:
             with open(path, "rb") as file:
                 if Lock(file.fileno(), _PAST_THE_NOTE, None).is_anothers():

@@ -5,17 +5,17 @@ from __future__ import annotations
 import os
 import time
 
-from clickgit.store.state import load
+from clickgit.git.private_folder import load
 from clickgit_observers.files import MTIME, SECOND, signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import TypedDict
 
-    from clickgit.check import Check
-    from clickgit.run.execution import Execution
-    from clickgit.store.state import State
-    from clickgit.workspace import Workspace
+    from clickgit.git.private_folder import PrivateFolder
+    from clickgit.model.check import Check
+    from clickgit.runners.whole import Execution
+    from clickgit.verify.context import Context
 
     class Request(TypedDict):
         time: float  # when it was answered
@@ -29,16 +29,16 @@ if TYPE_CHECKING:
         status: int
 
 
-def note(workspace: Workspace, check: Check, run: str, execution: Execution | None) -> None:
+def note(context: Context, check: Check, run: str, execution: Execution | None) -> None:
     """`execution` is None if the pass was reused."""
-    state = workspace.state
-    if not os.path.isdir(os.path.join(state.home, "tasks")):
+    private = context.private
+    if not os.path.isdir(os.path.join(private.home, "tasks")):
         return
     request: Request = {
         "time": time.time(),
         "seconds": time.time() - execution.started if execution else 0,
-        "session": workspace.session,
-        "root": workspace.repository.root,
+        "session": context.session,
+        "root": context.repository.root,
         "folder": check.folder,
         "argv": check.argv,
         "run": run,
@@ -46,7 +46,7 @@ def note(workspace: Workspace, check: Check, run: str, execution: Execution | No
         "status": execution.status if execution else 0,
     }
     try:
-        state.save(f"requests/{check.id}", request)
+        private.save(f"requests/{check.id}", request)
     except OSError:
         return
 
@@ -55,11 +55,11 @@ def _newest_first(paths: list[str]) -> list[Request]:
     return sorted(filter(None, map(load, paths)), key=lambda request: -request["time"])
 
 
-def latest(state: State, check_id: str) -> Request | None:
-    return next(iter(_newest_first(state.find(f"requests/{check_id}"))), None)
+def latest(private: PrivateFolder, check_id: str) -> Request | None:
+    return next(iter(_newest_first(private.find(f"requests/{check_id}"))), None)
 
 
-def since(state: State, moment: float, most: int = 50) -> list[Request]:
-    dated = sorted(((signature(p)[MTIME], p) for p in state.paths_in("requests")), reverse=True)
+def since(private: PrivateFolder, moment: float, most: int = 50) -> list[Request]:
+    dated = sorted(((signature(p)[MTIME], p) for p in private.paths_in("requests")), reverse=True)
     recent = [path for written, path in dated[:most] if written / SECOND > moment - 2]
     return [request for request in _newest_first(recent) if request["time"] >= moment]

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 import time
 
-from clickgit.console import DAY
-from clickgit.guarded.read_cache import expired_reads
-from clickgit.receipts.notes import ReceiptNotes
-from clickgit.shards.notes import MapNotes
+from clickgit.agent.guarded.read_cache import expired_reads
+from clickgit.base.console import DAY
+from clickgit.git.private_folder import discard, load
 from clickgit.store import journal
-from clickgit.store.evidence import PASS
-from clickgit.store.state import discard, load
-from clickgit.workspace import Workspace
+from clickgit.store.journal import Event, Ran
+from clickgit.store.map_notes import MapNotes
+from clickgit.store.passes import PASS
+from clickgit.store.receipt_notes import ReceiptNotes
+from clickgit.verify.context import Context
 from clickgit_observers.files import MTIME, SECOND, SIZE, signature
 
 KEPT_EVENTS = 2_000
@@ -35,29 +35,29 @@ def _age(path: str) -> float:
     return abs(time.time() - signature(path)[MTIME] / SECOND)
 
 
-def collect_if_due(workspace: Workspace) -> None:
-    state = workspace.state
-    marker = os.path.join(state.writable, "collected")
+def collect_if_due(context: Context) -> None:
+    private = context.private
+    marker = os.path.join(private.writable, "collected")
     if not os.path.exists(marker):
-        state.write("collected", b"")
-    sizes = (signature(path)[SIZE] for path in state.paths_in("output"))
+        private.write("collected", b"")
+    sizes = (signature(path)[SIZE] for path in private.paths_in("output"))
     if _age(marker) > _EVERY_SECONDS or sum(sizes) > KEPT_OUTPUT_BYTES:
-        collect(workspace)
+        collect(context)
 
 
-def collect(workspace: Workspace) -> dict[str, int]:
+def collect(context: Context) -> dict[str, int]:
     """Drop what has expired or is over a limit. Returns what is left, and what was freed."""
-    state, evidence = workspace.state, workspace.evidence
-    state.write("collected", b"")
+    private, evidence = context.private, context.store
+    private.write("collected", b"")
     evidence.fold(always=True)
-    if workspace.repository.is_writable():
-        ReceiptNotes(workspace.repository, state).expire()
-        MapNotes(workspace).expire()
-    with state.lock("upkeep"):
+    if context.repository.is_writable():
+        ReceiptNotes(context.repository, private).expire()
+        MapNotes(context).expire()
+    with private.lock("upkeep"):
         passes = [entry for entry in evidence.all_entries() if entry["kind"] == PASS]
-        events = _trim_journal(workspace, {entry["id"] for entry in passes})
-        runs = [event["id"] for event in events if event["event"] == "run"]
-        unwanted = _surplus_output(workspace, runs)
+        events = _trim_journal(context, {entry["id"] for entry in passes})
+        runs = [event.id for event in events if isinstance(event, Ran)]
+        unwanted = _surplus_output(context, runs)
         parts = {name for entry in passes for name in entry["parts"]}
         checks = {entry["check"] for entry in passes}
         for folder, wanted in (
@@ -65,17 +65,17 @@ def collect(workspace: Workspace) -> dict[str, int]:
             ("index/confirmed", parts),
             ("index/seen", checks),
         ):
-            unwanted += [p for p in state.paths_in(folder) if os.path.basename(p) not in wanted]
+            unwanted += [p for p in private.paths_in(folder) if os.path.basename(p) not in wanted]
         for folder, limit in _LIFETIMES.items():
-            unwanted += [path for path in state.paths_in(folder) if _age(path) > limit]
-        unwanted += _idle_ledgers(workspace) + expired_reads(workspace.repository)
+            unwanted += [path for path in private.paths_in(folder) if _age(path) > limit]
+        unwanted += _idle_ledgers(context) + expired_reads(context.repository)
         freed = sum(signature(path)[SIZE] for path in unwanted)
         for path in unwanted:
             discard(path)
-        for path in state.paths_in("exchanges"):  # left by a run that was killed
+        for path in private.paths_in("exchanges"):  # left by a run that was killed
             if _age(path) > _SETTLED_SECONDS:
                 shutil.rmtree(path, ignore_errors=True)
-    output = sum(signature(path)[SIZE] for path in state.paths_in("output"))
+    output = sum(signature(path)[SIZE] for path in private.paths_in("output"))
     return {
         "baselines": len(passes),
         "runs": len(runs),
@@ -84,27 +84,27 @@ def collect(workspace: Workspace) -> dict[str, int]:
     }
 
 
-def _idle_ledgers(workspace: Workspace) -> list[str]:
+def _idle_ledgers(context: Context) -> list[str]:
     """One with unfinished work stays, however old."""
-    old = (path for path in workspace.state.paths_in("ledgers") if _age(path) > _LIFETIMES["tasks"])
+    old = (path for path in context.private.paths_in("ledgers") if _age(path) > _LIFETIMES["tasks"])
     return [path for path in old if (found := load(path)) and not found["chosen"]]
 
 
-def _trim_journal(workspace: Workspace, baselines: set[str]) -> list[dict[str, str]]:
-    state = workspace.state
-    events = journal.read(state)
-    old = [e for e in events[:-KEPT_EVENTS] if e["event"] == "run" and e["id"] in baselines]
+def _trim_journal(context: Context, baselines: set[str]) -> list[Event]:
+    private = context.private
+    events = journal.read(private)
+    old = [e for e in events[:-KEPT_EVENTS] if isinstance(e, Ran) and e.id in baselines]
     kept = old + events[-KEPT_EVENTS:]
-    if len(kept) < len(events) and state.writable == state.home:
-        state.write(journal.NAME, "".join("\n" + json.dumps(event) for event in kept).encode())
-        for path in state.find(journal.NAME)[1:]:
+    if len(kept) < len(events) and private.writable == private.home:
+        journal.rewrite(private, kept)
+        for path in private.find(journal.NAME)[1:]:
             discard(path)
     return kept
 
 
-def _surplus_output(workspace: Workspace, runs: list[str]) -> list[str]:
+def _surplus_output(context: Context, runs: list[str]) -> list[str]:
     finished, surplus, room = set(runs), [], KEPT_OUTPUT_BYTES * 3 // 4
-    for path in sorted(workspace.state.paths_in("output"), key=_age):
+    for path in sorted(context.private.paths_in("output"), key=_age):
         room -= signature(path)[SIZE]
         if room < 0 if os.path.basename(path) in finished else _age(path) > _SETTLED_SECONDS:
             surplus.append(path)

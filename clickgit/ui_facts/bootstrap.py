@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from clickgit.console import printable, some
+from clickgit.base.console import printable, some
 from clickgit.ui_facts.scoring import about, ranked
 
 TYPE_CHECKING = False

@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from clickgit.errors import Refusal
+from clickgit.base.errors import Refusal
 from clickgit.ui_facts.models import FactObservation, UIFact
 from clickgit.ui_facts.service import validated
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 
-from clickgit.console import printable
+from clickgit.base.console import printable
 from clickgit.ui_facts.scoring import USUAL_MINIMUM, ranked, rounded
 
 TYPE_CHECKING = False

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any
 
-from clickgit.store.manifest import canonical
+from clickgit.base.lines import canonical
 
 if TYPE_CHECKING:
     from clickgit.ui_facts.store import Json, Known

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, computed_field
 
-from clickgit.console import DAY
+from clickgit.base.console import DAY
 from clickgit.ui_facts.bootstrap import USUAL_VERSION
 from clickgit.ui_facts.lines import fact_id, short_hash
 from clickgit.ui_facts.scoring import USUAL_MINIMUM

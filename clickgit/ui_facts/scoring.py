@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import exp, log
 
-from clickgit.console import DAY
+from clickgit.base.console import DAY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from clickgit.errors import Refusal
+from clickgit.base.errors import Refusal
 from clickgit.ui_facts.bootstrap import bootstrap_text
 from clickgit.ui_facts.lines import IDENTITY, fact_line, observation_line
 from clickgit.ui_facts.models import (

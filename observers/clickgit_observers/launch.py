@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from clickgit_observers.trace import Trace
+    from clickgit_observers.trace.record import Trace
 
 OBSERVERS = ("ptrace", "seccomp notification")
 

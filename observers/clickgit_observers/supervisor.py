@@ -14,10 +14,10 @@ import sys
 import time
 from _thread import start_new_thread
 
+from clickgit_observers.backends.backend import Mechanism
 from clickgit_observers.launch import Launch, Report
-from clickgit_observers.mechanism import Mechanism
 from clickgit_observers.signals import signal
-from clickgit_observers.trace import Trace
+from clickgit_observers.trace.record import Trace
 
 try:
     from _socket import socket, socketpair
@@ -146,23 +146,23 @@ class _Supervisor:
             return
         if sys.platform != "linux":
             raise OSError(0, "there is no observer for this system yet")
-        from clickgit_observers.linux.syscalls import AUDIT_ARCHES, MACHINE
+        from clickgit_observers.backends.linux.syscalls import AUDIT_ARCHES, MACHINE
 
         if MACHINE not in AUDIT_ARCHES or sys.maxsize < 1 << 32:
             raise OSError(0, "there is no observer for this processor yet")
         with open("/proc/self/status", "rb") as status:
             if b"TracerPid:\t0\n" not in status.read():
                 raise OSError(0, "another observer is already watching")
-        from clickgit_observers.linux.decoder import Decoder
+        from clickgit_observers.backends.linux.decoder import Decoder
 
         decoder = Decoder(self._trace, fingerprint, self._launch.env.get("TMPDIR") or "/tmp")
         self._finish = lambda: decoder.finish(self._launch.executable)
         if "ptrace" in wanted:
-            from clickgit_observers.linux.ptrace import Ptrace
+            from clickgit_observers.backends.linux.ptrace import Ptrace
 
             yield Ptrace(decoder)
         if "seccomp notification" in wanted:
-            from clickgit_observers.linux.notify import Notify
+            from clickgit_observers.backends.linux.notify import Notify
 
             yield Notify(decoder)
 

@@ -8,7 +8,7 @@ import tempfile
 from measure import Bench, medians, report
 
 from clickgit.agent.gate import Gate
-from clickgit.repository import discover
+from clickgit.git.repository import discover
 from clickgit_hooks.hosts import host_named
 
 LONG_TASK = 5_000

@@ -6,10 +6,10 @@ import tempfile
 
 from measure import Bench, medians, report
 
+from clickgit.git.private_folder import PrivateFolder
+from clickgit.git.repository import discover
 from clickgit.receipts.model import parse_record
-from clickgit.receipts.notes import ReceiptNotes
-from clickgit.repository import discover
-from clickgit.store.state import State
+from clickgit.store.receipt_notes import ReceiptNotes
 
 
 def prepared(folder, count):
@@ -26,7 +26,7 @@ def prepared(folder, count):
         return receipt.model_copy(update=changes).with_digest().line
 
     repository = discover(os.path.realpath(bench.repo))
-    notes = ReceiptNotes(repository, State(repository))
+    notes = ReceiptNotes(repository, PrivateFolder(repository))
     notes.add({os.urandom(20).hex(): {another()} for _ in range(count - 1)})
     return bench
 

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path[:0] = [str(Path(__file__).parents[1] / name) for name in ("", "agents", "shards")]
+sys.path[:0] = [str(Path(__file__).parents[1] / name) for name in ("", "agent", "shards")]
 
 from contracts import Contractor, document, quoted
 from suites import MAP, PYTEST

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-sys.path[:0] = [str(HERE.parent), str(HERE.parent / "agents")]
+sys.path[:0] = [str(HERE.parent), str(HERE.parent / "agent")]
 
 from contracts import Contractor  # noqa: E402
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 from make import KEY
 
-from clickgit.agent.task import new_task, read_task
-from clickgit.guarded import ledger
-from clickgit.repository import open_checkout
+from clickgit.agent.guarded import ledger
+from clickgit.git.private_folder import PrivateFolder
+from clickgit.git.repository import open_checkout
 from clickgit.store import journal
 from clickgit.store.key import Key
-from clickgit.store.manifest import decode, is_sealed
-from clickgit.store.state import State
+from clickgit.store.seal import decode, is_sealed
+from clickgit.store.tasks import new_task, read_task
 from room import clock
 
 REFS = (
@@ -69,7 +69,7 @@ def test_the_private_folder_keeps_its_contracts_tasks_and_journal(old):
     old.git("update-ref", "-d", "refs/notes/click/receipts")
     approval = old.json("check", "--base", "HEAD~", exits=1)["commits"][0]["checks"][-1]
     assert "changed under ctr_" in approval["why"]
-    state = State(open_checkout(str(old.path)))
+    state = PrivateFolder(open_checkout(str(old.path)))
     (session,) = ledger.sessions(state)
     assert ledger.read(state, session).keys() == ledger.new_ledger("", "").keys()
     assert read_task(state, session).keys() == new_task("", "", "", "", None).keys()

@@ -3,9 +3,8 @@
 import json
 
 import pytest
-from toolbox import CARGO_FOLDER, OFFLINE, RUSTUP_HOME, TOOLCHAINS, installed
-
 from test_receipts import CONFIG, covered, refused
+from toolbox import CARGO_FOLDER, OFFLINE, RUSTUP_HOME, TOOLCHAINS, installed
 
 pytestmark = pytest.mark.slow
 

@@ -1,0 +1,105 @@
+"""Whole results of `cat`, `sed -n` and `rg`, kept for a day.
+
+They are observed and judged as a check is, but in a folder of their own that no ref, journal or
+receipt ever draws on.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from clickgit.base.console import DAY, say
+from clickgit.decide.ladder import Reuse, judge
+from clickgit.git.private_folder import PrivateFolder, discard
+from clickgit.git.repository import Repository
+from clickgit.inputs.work_tree import Snapshot
+from clickgit.model.check import Check
+from clickgit.runners.capture import Capture
+from clickgit.runners.whole import execute, find_executable
+from clickgit.store import output
+from clickgit.store.passes import PassStore
+from clickgit.verify.context import Context, current_folder
+from clickgit.verify.observed import NotKept
+from clickgit.verify.recording import Recording
+from clickgit_observers.files import MTIME, SECOND, SIZE, signature
+from clickgit_observers.launch import OBSERVERS, Launch
+from clickgit_policy.compiled import no_policy, rules_for
+
+LARGEST = 48_000
+LIFETIME = DAY
+_FOLDER = os.path.join("click", "reads")
+_STREAMS = (1, 2)
+_MOST_KEPT = 512
+
+
+class _Unshared(PassStore):
+    """Its outbox is all that there is."""
+
+    def _catalog(self) -> dict[str, bytes]:
+        return {}
+
+
+def is_cached_kind(argv: list[str]) -> bool:
+    """These print what their files hold. Sorting by time, or a kernel's file, would not."""
+    unsteady = ("--sort", "--stats", "--json", "/proc/", "/sys/", "/dev/")
+    words = (*argv, *map(os.path.realpath, argv[1:]))
+    return argv[0] in ("cat", "sed", "rg") and not any(it.startswith(unsteady) for it in words)
+
+
+def expired_reads(repository: Repository) -> list[str]:
+    private, now = PrivateFolder(repository, _FOLDER), time.time()
+    found: list[str] = []
+    for name in ("outbox", "output", "index/parts", "index/confirmed", "index/seen"):
+        dated = sorted((-signature(path)[MTIME] / SECOND, path) for path in private.paths_in(name))
+        found += (p for at, (age, p) in enumerate(dated) if now + age > LIFETIME or at > _MOST_KEPT)
+    return found
+
+
+def read(shared: Context, argv: list[str], env: dict[str, str], fresh: bool) -> int:
+    private, folder = PrivateFolder(shared.repository, _FOLDER), current_folder()
+    evidence = _Unshared(shared.repository, private, shared.key)
+    context = shared._replace(
+        private=private,
+        store=evidence,
+        env=env,
+        policy=no_policy(),
+        session="",
+        hands_on_stdin=False,
+    )
+    for path in expired_reads(shared.repository):
+        discard(path)
+    check_id = shared.key.digest("read", folder, *argv)
+    now = Snapshot(context, Check(check_id, argv, folder, "", rules_for(no_policy(), "", argv)))
+    kept = [] if fresh else evidence.baselines(evidence.entries(check_id))
+    verdict = judge([it for it in kept if 0 <= now.time - it.time < LIFETIME], now)
+    if isinstance(verdict, Reuse):
+        run, facts = verdict.baseline.id, verdict.baseline.facts
+        if not output.obstacle(private, run, facts["output"], _STREAMS):
+            say("this read is from the cache; its files are unchanged")
+            output.replay(private.find(f"output/{run}")[0], _STREAMS, False)
+            return 0
+    return _read_afresh(now)
+
+
+def _read_afresh(now: Snapshot) -> int:
+    context, check, run = now.context, now.check, os.urandom(8).hex()
+    private, executable = context.private, find_executable(check.argv, now.env, check.folder)
+    recording = Recording(now, executable)
+    observers = () if context.mode == "off" else OBSERVERS
+    with open(os.devnull, "rb") as nothing:
+        streams = (nothing.fileno(), *_STREAMS)
+        launch = Launch(executable, check.argv, check.folder, now.env, streams, observers)
+        done = execute(
+            launch, Capture(private.create(f"output/{run}"), _STREAMS, True), now.content
+        )
+    (path,) = private.find(f"output/{run}")
+    is_small = signature(path)[SIZE] < 2 * LARGEST
+    is_small = is_small and sum(len(data) for _, data in output.frames(path)) <= LARGEST
+    try:
+        if done.status or done.interrupted or not done.report.trace or not is_small:
+            raise NotKept
+        recording.keep(done, run, [])
+    except NotKept:
+        discard(path)
+    return done.status

@@ -1,0 +1,98 @@
+"""What `status` and `why` know, as data for the command line and the MCP server."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from clickgit.agent.guarded.ledger import COMPLETE
+from clickgit.agent.guarded.report import contract_report
+from clickgit.agent.mode import GUARDED
+from clickgit.agent.standing import execution
+from clickgit.decide import explain
+from clickgit.decide.advice import advice_for
+from clickgit.store import requests
+from clickgit.store.tasks import latest_task
+from clickgit.verify.context import Context
+from clickgit.verify.known import KnownChecks
+from clickgit.verify.plan import Assessment
+from clickgit.verify.shards.report import is_every_shard_reused, shard_reports
+
+Report = dict[str, Any]
+
+_MOST_CHANGES_IN_STATUS = 10
+
+
+def _checks(
+    context: Context, words: list[str], known: KnownChecks | None = None
+) -> Iterator[tuple[Assessment, Report]]:
+    known = known or KnownChecks(context)
+    for check in known.select(words):
+        assessment, last = Assessment(context, check), known.last_runs.get(check.id)
+        report = explain.as_json(check, assessment.verdict, context.repository)
+        state = "current" if report["reusable"] else "stale"
+        if last and not report["reusable"]:
+            state = "failed" if check.id in known.failing else state
+            if report["reason"] == "never-passed" and last.status:
+                report["explanation"] += f"; for its output: git click log {last.id[:8]}"
+            elif report["reason"] == "never-passed" and last.remark:
+                report["explanation"] = f"its last run was {last.remark}"
+        elif report["reason"] == "never-passed":
+            state = "never run"
+        report["shards"] = shard_reports(assessment.now) if check.rules["plan"] else []
+        states = {shard["state"] for shard in report["shards"]}
+        if state == "stale" and states == {"current"} and is_every_shard_reused(assessment.now):
+            state = "current"
+            report |= {"reusable": True, "changes": [], "explanation": "every shard is current"}
+            report["reason"] = "shards"
+        place = "" if check.name or report["folder"] == "." else f" (in {report['folder']})"
+        yield (
+            assessment,
+            {
+                "check": check.label + place,
+                "id": check.id,
+                "state": state,
+                "flaky": assessment.flaky,
+                **report,
+            },
+        )
+
+
+def _compared(context: Context) -> str:
+    return "everything" if context.knows_environment else "files only"
+
+
+def why_report(context: Context, words: list[str]) -> Report:
+    checks = [
+        report | {"advice": [] if report["reusable"] else advice_for(assessment)}
+        for assessment, report in _checks(context, words)
+    ]
+    return {"compared": _compared(context), "checks": checks}
+
+
+def status_report(context: Context, words: list[str], known: KnownChecks | None = None) -> Report:
+    task, checks = latest_task(context.private, context.repository.root), []
+    for assessment, report in _checks(context, words, known):
+        del report["changes"][_MOST_CHANGES_IN_STATUS:]
+        last = requests.latest(context.private, assessment.check.id)
+        checks.append(report | {"execution": task and execution(last, task)})
+    contract = task and contract_report(context.repository, context.private, task)
+    is_bound = bool(contract and contract["approval"])
+    summary = task and {
+        "id": task["id"],
+        "host": task["host"],
+        "mode": GUARDED if contract else task["mode"],
+        "approval_bound": is_bound,
+        "execution_authority": "approved-contract" if is_bound else "none" if contract else "host",
+        "contract": contract,
+        "request_digest": task["request"] or None,
+        "mutation_revision": task["revision"],
+        "status": "active"
+        if not task["finished"]
+        else "stopped"
+        if (contract["status"] != COMPLETE if contract else task["outcome"] is None)
+        else "complete",
+        "checks": dict(Counter(check["execution"] for check in checks)),
+    }
+    return {"compared": _compared(context), "task": summary, "checks": checks}

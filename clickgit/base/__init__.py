@@ -1,0 +1,1 @@
+"""What every layer needs: records, errors, our own lines, and the environment."""

@@ -1,0 +1,47 @@
+"""`typing.NamedTuple` for what a hit or a hook event loads: the real one costs a fifth of a hit."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NamedTuple
+else:
+
+    class _Record(tuple):
+        __slots__ = ()
+
+        def __new__(cls, *values, **named):
+            if named or len(values) != len(cls._fields):
+                known, later = cls._field_defaults | named, cls._fields[len(values) :]
+                if len(values) > len(cls._fields) or not named.keys() <= set(later) <= known.keys():
+                    raise TypeError(f"{cls.__name__} takes {', '.join(cls._fields)}")
+                values += tuple(known[name] for name in later)
+            return tuple.__new__(cls, values)
+
+        _make = classmethod(tuple.__new__)
+
+        def _asdict(self):
+            return dict(zip(self._fields, self, strict=True))
+
+        def _replace(self, **changes):
+            return type(self)(**self._asdict() | changes)
+
+        def __repr__(self):
+            return f"{type(self).__name__}{self._asdict()}"
+
+    class _Maker(type):
+        def __new__(cls, name, bases, members):
+            if not bases:
+                return super().__new__(cls, name, bases, members)
+            fields = tuple(members["__annotations__"])
+            defaults = {field: members[field] for field in fields if field in members}
+            for at, field in enumerate(fields):
+                members[field] = property(lambda record, at=at: record[at])
+            members |= {"__slots__": (), "_fields": fields, "_field_defaults": defaults}
+            return type(name, (_Record,), members)
+
+    class NamedTuple(metaclass=_Maker):
+        """The module that subclasses it must import `annotations` from `__future__`."""
+
+
+__all__ = ["NamedTuple"]

@@ -1,0 +1,1 @@
+"""Whether a pass applies in a world, and why not. Nothing here reads or writes."""

@@ -1,0 +1,1 @@
+"""The repository: its work tree, objects, notes, remotes and our private folder."""

@@ -1,0 +1,1 @@
+"""The worlds in which a pass is judged: a work tree, and a commit."""

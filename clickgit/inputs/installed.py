@@ -1,0 +1,63 @@
+"""What a work tree may hold beside its commit: installed environments, caches and litter."""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import cache
+
+from clickgit.git.repository import read_small
+from clickgit_observers.trace.caches import PROGRESS_FILES, REPORTS, cache_of
+
+_INSTALLED = re.compile(
+    r"node_modules|\.venv|\.tox|\.nox|\.pixi|\.direnv|\.eggs|__pypackages__|.+\.(?:egg|dist)-info"
+    r"|\.yarn|\.pnp\..+|\.pnpm-store|\.bundle|\.hypothesis"
+    # An install writes these, where a project does not commit them.
+    r"|(?:Cargo|uv|poetry|pdm|yarn|bun|Gemfile|composer)\.lock|package-lock\.json|pnpm-lock\.yaml"
+    r"|\.(?:python|node|ruby)-version|\.tool-versions|\.pdm-python"
+).fullmatch
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta", "composer/installed.json")
+_LITTER = re.compile(
+    r"(?:^|/)(?:\.DS_Store|Thumbs\.db|\.idea|\.vscode|\.claude|\.codex|\.cursor|\.husky|\.envrc"
+    r"|[^/]+(?:\.sw[op]|~)|htmlcov|coverage(?:\.xml)?|junit\.xml|\.benchmarks)(?:$|/)"
+).search
+_COVERAGE_PAGES = re.compile(
+    r"(?:^|/)coverage/(?:lcov-report/)?(?:prettify|sorter|block-navigation)\.js$"
+).search
+
+
+def is_litter(path: str) -> bool:
+    """Editors and reports leave it. It counts only if the run read it."""
+    return bool(_LITTER(path))
+
+
+def is_environment(root: str, path: str) -> bool:
+    """Whether the path, from `root`, is or lies in something that an install has made."""
+    steps = path.split("/")
+    return any(_is_environment(os.path.join(root, *steps[: at + 1])) for at in range(len(steps)))
+
+
+@cache
+def _is_environment(folder: str) -> bool:
+    marks = (os.path.join(folder, mark) for mark in _ENVIRONMENT_MARKS)
+    return bool(_INSTALLED(os.path.basename(folder))) or any(map(os.path.exists, marks))
+
+
+def is_cache(root: str, path: str, programs: set[str]) -> bool:
+    """A build folder is one only to a run whose `programs` bring it up to date."""
+    rooted = "/" + path
+    if named := cache_of(rooted):
+        return not named.is_real(rooted)
+    if PROGRESS_FILES(rooted) or REPORTS(rooted) or _COVERAGE_PAGES(path):
+        return True
+    steps = path.split("/")
+    keepers = (_keeper(os.path.join(root, *steps[: at + 1])) for at in range(len(steps)))
+    return any(keeper == "" or keeper in programs for keeper in keepers)
+
+
+@cache
+def _keeper(folder: str) -> str | None:
+    """The program whose build folder this is; empty for any other cache; else None."""
+    if tag := read_small(os.path.join(folder, "CACHEDIR.TAG")):
+        return "cargo" if b"cargo" in tag else ""
+    return "cmake" if os.path.exists(os.path.join(folder, "CMakeCache.txt")) else None

@@ -1,0 +1,1 @@
+"""The things that the rest speaks of: checks, inputs, their states, and passes."""

@@ -1,1 +1,0 @@
-"""Running a check for real, and turning a pass into a baseline."""

@@ -1,0 +1,1 @@
+"""Running a command as it runs alone, and what is known of each tool's commands."""

@@ -1,0 +1,1 @@
+"""Reusing a pass, or running the check and recording one."""

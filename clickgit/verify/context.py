@@ -1,0 +1,171 @@
+"""Everything that a command needs to know about the repository that it runs in."""
+
+from __future__ import annotations
+
+import os
+
+from clickgit.base.console import some
+from clickgit.base.environment import callers_environment
+from clickgit.base.errors import Refusal
+from clickgit.base.records import NamedTuple
+from clickgit.git.private_folder import PrivateFolder
+from clickgit.git.repository import NoRepository, Repository, discover, read_small
+from clickgit.model.check import PLATFORM, Check
+from clickgit.store.key import Key, load_key
+from clickgit.store.passes import PassStore
+from clickgit.store.policy import head_policy
+from clickgit_policy.compiled import rules_for
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from clickgit_policy.compiled import Policy
+
+MODES = ("auto", "authoritative", "shadow", "off")
+
+
+def current_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise Refusal("The current folder no longer exists.", "Change to one that does.") from None
+
+
+class Context(NamedTuple):
+    """Frozen, and handed down. `open_context` makes one."""
+
+    repository: Repository
+    private: PrivateFolder
+    key: Key
+    store: PassStore
+    env: dict[str, str]  # the caller's
+    commit: str  # HEAD; empty before the first commit
+    policy: Policy
+    mode: str  # of the observer
+    hands_on_stdin: bool = True  # checks that run side by side get none
+    knows_environment: bool = True  # a hook has another one than the shell that runs checks
+    session: str = ""  # of the agent that is asking
+    contract: str = ""  # the id of the one that it works under
+    # In a temporary checkout: the variables that would lead out of it, with their new values.
+    moved: Callable[[dict[str, str]], dict[str, str]] | None = None
+
+    def require_commit(self) -> None:
+        if not self.commit:
+            hint = "Evidence is kept on commits, so make the first one."
+            raise NoRepository("This repository has no commit yet.", hint)
+
+    def check(
+        self,
+        argv: list[str],
+        folder: str,
+        group: list[list[str]] | None = None,
+        known_as: str | None = None,
+    ) -> Check:
+        """The check for a command. It is a named one if a definition says exactly the same.
+
+        A hook, which cannot compare variables, gives the name that it was `known_as`.
+        """
+        place = self.repository.relative(folder)
+        same = (
+            name
+            for name, settings in self.policy["checks"].items()
+            if (settings["run"], settings["folder"]) == (argv, place)
+            and (
+                settings["env"].items() <= self.env.items()
+                if known_as is None
+                else name == known_as
+            )
+        )
+        return self._check(self.policy, next(same, ""), argv, folder, group)
+
+    def defined_check(self, policy: Policy, name: str) -> Check:
+        settings = policy["checks"][name]
+        folder = os.path.realpath(self.repository.absolute(settings["folder"]))
+        return self._check(policy, name, settings["run"], folder)
+
+    def _check(
+        self,
+        policy: Policy,
+        name: str,
+        argv: list[str],
+        folder: str,
+        group: list[list[str]] | None = None,
+    ) -> Check:
+        check_id = self.key.digest("check", PLATFORM, self.repository.root, folder, name, *argv)
+        return Check(check_id, argv, folder, name, rules_for(policy, name, argv, group))
+
+    def share_of(self, check: Check, share: list[int]) -> Check:
+        if not share or check.share:
+            return check
+        own = Check(
+            self.key.digest("share", check.id, str(share)),
+            check.argv,
+            check.folder,
+            check.name,
+            check.rules,
+        )
+        own.share = share
+        return own
+
+    def named_checks(self, names: list[str]) -> list[Check]:
+        """The checks with these names, or every named check if none is given."""
+        defined = self.policy["checks"]
+        if problem := self.policy["problems"].get("config") or self.policy["draft_problem"]:
+            raise Refusal(problem)
+        if not defined:
+            hint = "Give a command after `--`, or let `git click init` propose some checks."
+            raise Refusal("This repository has no named checks.", hint)
+        checks = []
+        for name in dict.fromkeys(names or defined):
+            if name not in defined:
+                hint = f"There is {some(list(defined), 8)}; a command goes after `--`."
+                raise Refusal(f"No check is named {name!r}.", hint)
+            checks.append(self.defined_check(self.policy, name))
+        return checks
+
+    def gives_stdin(self, check: Check) -> bool:
+        """A check with a timeout has a process group of its own, which may not read a terminal."""
+        return self.hands_on_stdin and not (check.rules["timeout"] and os.isatty(0))
+
+    def revision(self) -> str:
+        """Where the asking agent's task stands; empty if no agent is asking."""
+        if not self.session:
+            return ""
+        from clickgit.store.tasks import revision_mark
+
+        return revision_mark(self.private, self.session)
+
+    def env_for(self, check: Check) -> dict[str, str]:
+        env = self.env | check.rules["env"]
+        if "PWD" in env and check.folder != current_folder():
+            env["PWD"] = check.folder
+        return env | self.moved(env) if self.moved else env
+
+
+def open_context(
+    repository: Repository | None = None, hands_on_stdin: bool = True, session: str = ""
+) -> Context:
+    repository = repository or discover(current_folder())
+    if not repository.root:
+        raise NoRepository("This repository has no work tree.", "Run this in a checkout.")
+    private = PrivateFolder(repository)
+    key, env = load_key(private), callers_environment()
+    store, mode = PassStore(repository, private, key), observer_mode(private)
+    commit, policy = head_policy(repository, private)
+    caller = hands_on_stdin, True, session
+    return Context(repository, private, key, store, env, commit, policy, mode, *caller)
+
+
+def files_only(repository: Repository) -> Context:
+    """For a hook or a server, whose variables and standard input are not the check's."""
+    return open_context(repository, hands_on_stdin=False)._replace(knows_environment=False)
+
+
+def observer_mode(private: PrivateFolder) -> str:
+    if asked := os.environ.get("CLICK_OBSERVER"):
+        if asked not in MODES:
+            raise Refusal(f"CLICK_OBSERVER is {asked!r}.", f"Use one of {', '.join(MODES)}.")
+        return asked
+    stored = (read_small(path).strip() for path in private.find("observer"))
+    return next((mode for text in stored for mode in MODES if mode.encode() == text), MODES[0])

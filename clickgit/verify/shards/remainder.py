@@ -1,0 +1,77 @@
+"""What a whole run depended on beyond its shards. A change to any of it makes it run whole."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from clickgit.inputs.work_tree import COMMAND, DECLARED
+from clickgit.runners.vocabulary import unwrapped
+from clickgit.verify.cache_inputs import CACHED
+from clickgit_observers import inputs
+from clickgit_observers.files import is_under
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from clickgit.verify.shards.splitter import Splitter
+    from clickgit_observers.inputs import Input
+
+# Each shard binds what the settings declare, and has no standard input.
+_NOT_INHERITED = (DECLARED, COMMAND, inputs.STDIN)
+
+
+def paths_read(items: set[Input]) -> set[str]:
+    return {path for kind, path, _ in items if kind == inputs.READ}
+
+
+def _may_be_read(item: Input) -> bool:
+    return item[0] == inputs.READ or (item[0], item[2]) == (inputs.STAT, inputs.REMEMBERED)
+
+
+class Remainder:
+    def __init__(self, splitter: Splitter, whole: dict[Input, str], shards: set[Input]) -> None:
+        repository, read = splitter.context.repository, paths_read(shards)
+        used = {item[1] for item in whole if _may_be_read(item)}
+        # A file that only the whole run reads, such as an untested package, may use any source.
+        strays = unread(splitter, used, read)
+        if not _is_go(splitter):  # outside the project, they are the parent's own programs
+            strays = [path for path in strays if is_under(path, repository.root)]
+        self.untested = min(strays, default="")
+        if self.untested:
+            read &= set(map(repository.absolute, splitter.files))
+        self.left_to_shards = sorted(used & read)
+        self.states: dict[Input, str] = {}
+        for item, state in whole.items():
+            kind, path, detail = item
+            if kind in _NOT_INHERITED or (kind == inputs.OUTPUT and detail != CACHED):
+                continue
+            if kind == inputs.NAMES:
+                is_own = is_under(path, repository.root) or item not in shards
+            else:
+                is_shared = item in shards and not (self.untested or _may_be_read(item))
+                is_own = path not in read and not is_shared
+            if is_own:
+                self.states[item] = state
+
+
+def _is_go(splitter: Splitter) -> bool:
+    return unwrapped(splitter.parent.argv)[:1] == ["go"]
+
+
+def _is_go_runtime(folder: str, read: set[str]) -> bool:
+    """Beside it lies the standard library, which cannot import the project."""
+    return folder.endswith("/src/runtime") and f"{folder}/runtime2.go" in read
+
+
+def unread(splitter: Splitter, used: Iterable[str], read: set[str]) -> list[str]:
+    """Of the files that the whole run `used`, those for which no shard answers."""
+    if splitter.plan["runner"]:
+        return []  # it runs its test files and no more
+    if _is_go(splitter):
+        # Go reads all that it builds, even when warm, and looks at files beside them that it skips.
+        built = {os.path.dirname(path) for path in read if path.endswith(".go")}
+        library = tuple(it.removesuffix("runtime") for it in built if _is_go_runtime(it, read))
+        sources = (it for it in used if it.endswith(".go") and not it.startswith(library))
+        return [path for path in sources if os.path.dirname(path) not in built]
+    return [path for path in used if path not in read]

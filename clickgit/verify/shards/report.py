@@ -1,0 +1,61 @@
+"""Where each shard of a suite stands. Nothing is run for this."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from clickgit.decide import explain
+from clickgit.verify.shards.admission import Admission
+from clickgit.verify.shards.collisions import namesakes
+from clickgit.verify.shards.judging import modules_of
+from clickgit.verify.shards.splitter import Unsplittable, splitter_for
+
+if TYPE_CHECKING:
+    from clickgit.inputs.work_tree import Snapshot
+
+_MOST_CHANGES = 10
+
+
+def shard_reports(now: Snapshot) -> list[dict[str, Any]]:
+    splitter, repository, reports = splitter_for(now), now.context.repository, []
+    if splitter.obstacle():
+        return []
+    costs = splitter.costs
+    for name, standing in splitter.standings().items() if splitter.files else ():
+        miss, state = standing.miss, "current"
+        if miss:
+            has_failed = name in splitter.memory.get("failed", ())
+            state = "failed" if has_failed else "stale" if miss.baseline else "never run"
+        changed = explain.distinct(miss.changes if miss else [], repository)[:_MOST_CHANGES]
+        reports.append(
+            {
+                "shard": name,
+                "state": state,
+                "explanation": explain.reason(miss or standing.verdicts[0], repository),
+                "changes": [{"input": it, "change": explain.manner(how)} for it, how in changed],
+                "seconds": costs.get(name),
+            }
+        )
+    return reports
+
+
+def is_every_shard_reused(now: Snapshot) -> bool:
+    """Whether `verify` would run nothing, although no pass of the suite as a whole applies."""
+    splitter = splitter_for(now)
+    if splitter.plan["runner"] and not splitter.has_own_session:
+        return False  # only running it tells which files it has
+    try:
+        splitter.find_files()
+    except Unsplittable:
+        return False
+    standings = splitter.standings()
+    if not standings or any(it.miss for it in standings.values()):
+        return False
+    is_clear = not (splitter.needs_session(standings) or namesakes(modules_of(standings)))
+    return is_clear and now.context.mode != "shadow" and Admission(splitter).holds()
+
+
+def tally(reports: list[dict[str, Any]]) -> str:
+    states = Counter(report["state"] for report in reports)
+    return ", ".join(f"{number} {state}" for state, number in states.items())

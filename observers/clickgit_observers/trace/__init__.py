@@ -1,0 +1,1 @@
+"""What a run touched: building that record, and sorting it into inputs and outputs."""

@@ -1,0 +1,346 @@
+"""A covered commit passes in a fresh clone: what a pass may rest on, and what it may not."""
+
+import json
+
+import pytest
+from test_receipts import CONFIG, GREP, PYTEST_CONFIG, covered, refused, stranger
+
+from room import clock
+
+slow = pytest.mark.slow
+MODES = ["auto", pytest.param("off", marks=slow)]
+
+
+def a_test(body, name="tests/test_more.py"):
+    return PYTEST_CONFIG | {name: f"import os, pytest\ndef test():\n    {body}\n"}
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    ("line", "setup", "name"),
+    [
+        ("python -c 'import build.h'", "mkdir build; touch build/h.py", "build/h.py"),
+        ("test -f a.local", "touch a.local", "a.local"),
+        ("echo > build/out", "mkdir build", "build/"),
+        ("ls tests | grep -q local", "touch tests/a.local", "tests/a.local"),
+        ("ls | grep -q a.local", "touch a.local", "a.local"),
+    ],
+)
+def test_an_ignored_file_must_be_declared(repo, mode, line, setup, name):
+    if (mode, name) == ("off", "build/"):
+        line += "; rm build/out"  # unobserved, a declared folder has to stay as it was
+    repo.env["CLICK_OBSERVER"] = mode
+    repo.commit(repo.define(unit=line))
+    repo.sh(setup)
+    repo.named("unit").runs(saying="no receipt")
+    assert f'inputs = ["{name}' in refused(repo)
+    repo.commit(repo.define(unit=(line, f'inputs = ["{name}"]')))
+    repo.click("verify")
+    repo.click("check")
+
+
+@pytest.mark.parametrize(
+    ("line", "setup"),
+    [
+        ("mkdir -p build/deep; echo > build/deep/out", "mkdir -p build/deep"),
+        ("find . -name '*.py' | xargs cat", "mkdir build; touch build/old a.local"),
+        ("cat build/env/lib", "mkdir -p build/env; touch build/env/lib build/env/pyvenv.cfg"),
+        ("echo > out.local; cat out.local", "touch out.local"),
+    ],
+)
+def test_what_a_fresh_clone_can_do_without_is_no_obstacle(repo, line, setup):
+    repo.commit(repo.define(unit=line))
+    repo.sh(setup)
+    assert "no receipt" not in repo.named("unit").runs().last.stderr
+    covered(repo)
+
+
+@slow
+def test_makes_earlier_output_counts_only_while_make_would_build_it_again(repo):
+    rules = "all: out.local\n\tcat out.local app.py\nout.local: data.txt\n\tcp $< $@\n"
+    repo.commit(repo.define(unit="make") | {"Makefile": rules})
+    check = repo.named("unit").runs()
+    repo.commit({"app.py": "edited"})
+    check.runs()
+    covered(repo)
+    repo.commit({"Makefile": rules.partition("out.local: ")[0]})
+    check.runs()
+    assert "out.local" in refused(repo)
+
+
+@slow
+@pytest.mark.parametrize("more", ["", "; echo >> data.txt"])
+@pytest.mark.parametrize(
+    ("line", "exits"), [("cat a.local", 1), ("! ls a.local || cat a.local", 0)]
+)
+def test_run_asks_a_clean_checkout_about_an_ignored_file(repo, line, exits, more):
+    repo.commit(repo.define(unit=line + more) | {"a.local": ""})
+    found = covered(repo, "--run", exits=exits)
+    assert not exits or "a.local" in found["why"]
+
+
+@slow
+def test_a_clean_checkout_gets_the_declared_inputs(repo):
+    repo.commit(
+        repo.define(unit=("cat build/v.py", 'inputs = ["build/v.py"]')) | {"build/v.py": ""}
+    )
+    covered(repo.write({"app.py": "edited"}), "--run")
+
+
+def test_init_proposes_what_an_install_generates(repo):
+    settings = '[tool.setuptools_scm]\nversion_file = "shop/_stamp.py"\n[tool.pytest]\n'
+    repo.commit({"shop/__init__.py": "", "pyproject.toml": settings, ".gitignore": "_[vfn]*\n"})
+    repo.write({"shop/_version.py": "", "shop/_fast.cpython-312-x.so": "", "shop/_notes.txt": ""})
+    wanted = ["shop/_fast.*.so", "shop/_stamp.py", "shop/_version.py"]
+    assert f"inputs = {json.dumps(wanted)}" in repo.json("init")["proposals"][CONFIG]
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    ("attributes", "setting", "ending", "exits"),
+    [
+        ("* text=auto", "false", "\r\n", 1),
+        ("", "input", "\r\n", 1),
+        pytest.param("", "true", "\r\n", 1, marks=slow),
+        pytest.param("*.csv text eol=crlf", "false", "\n", 1, marks=slow),
+        pytest.param("*.csv text eol=crlf", "false", "\r\n", 0, marks=slow),
+        pytest.param("* text=auto\n*.csv -text", "false", "\r\n", 0, marks=slow),
+    ],
+)
+def test_a_file_counts_as_a_checkout_would_write_it(repo, mode, attributes, setting, ending, exits):
+    repo.env["CLICK_OBSERVER"] = mode
+    repo.git("config", "core.autocrlf", setting)
+    files = {".gitattributes": attributes + "\n", "golden.csv": "a" + ending}
+    repo.commit(repo.define(unit=f"test $(wc -c < golden.csv) = {1 + len(ending)}") | files)
+    repo.named("unit").runs()
+    found = covered(repo, exits=exits)
+    assert not exits or "a checkout would write" in found["why"]
+    covered(repo, "--run", exits=exits)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_what_a_run_asked_of_git_binds_its_receipt(repo, mode):
+    repo.env["CLICK_OBSERVER"] = mode
+    good = repo.commit(repo.define(unit="git log -1 | grep -q step"))
+    repo.named("unit").runs()
+    clone = stranger(repo)
+    covered(clone)
+    for each in (repo, clone):
+        each.git("commit", "--amend", "-qm", "reworded")
+        refused(each)
+    covered(clone, good)
+    clone.git("tag", "v1", good)
+    assert "tags" in refused(clone, good)
+
+
+@slow
+def test_a_staged_file_that_the_commit_lacks_does_not_help_a_check_that_asks_git(repo):
+    repo.commit(repo.define(unit="git ls-files --error-unmatch new"))
+    repo.sh("touch new; git add new; git click verify")
+    assert "new" in refused(repo)
+
+
+@pytest.fixture
+def cases(room):
+    cases = room.repo("cases")
+    cases.commit({"one.txt": "no\n", ".gitignore": "*.local\n"})
+    return cases
+
+
+@slow
+@pytest.mark.parametrize("mode", ["auto", "off"])
+def test_a_submodule_that_is_not_initialised_may_hold_a_failing_case(repo, cases, mode):
+    repo.env["CLICK_OBSERVER"] = mode
+    repo.sh("git submodule add -q ../cases cases")
+    repo.commit(repo.define(unit="! grep -rqs '^no' --include=*.txt cases"))
+    repo.git("submodule", "deinit", "-q", "cases")
+    repo.named("unit").runs()
+    assert "the submodule cases" in refused(repo)
+    settings = repo.read(".git/config")
+    assert "it failed" in refused(repo, "--run")
+    assert repo.read(".git/config") == settings
+
+
+@slow
+def test_a_submodule_that_the_check_leaves_alone_may_stay_empty(repo, cases):
+    repo.sh("git submodule add -q ../cases cases")
+    repo.commit(repo.define(unit=GREP))
+    repo.sh("git submodule deinit -q cases; git click verify")
+    covered(repo)
+
+
+@slow
+@pytest.mark.parametrize(
+    ("setup", "name", "exits"),
+    [
+        ("git clone -q ../cases cases", "one.txt", 1),
+        ("git submodule add -q ../cases cases", "one.txt", 0),
+        ("git submodule add -q ../cases cases; touch cases/a.local", "a.local", 1),
+    ],
+)
+def test_a_nested_repository_gives_only_what_a_clone_would_get(repo, cases, setup, name, exits):
+    repo.sh(setup)
+    repo.commit(repo.define(unit=f"cat cases/{name}"))
+    repo.named("unit").runs()
+    covered(repo, exits=exits)
+
+
+@slow
+def test_a_clean_checkout_gets_a_submodules_commit_that_is_not_pushed(repo, cases):
+    repo.sh("git submodule add -q ../cases cases; cd cases; echo ok > one.txt; git commit -qam ok")
+    repo.commit(repo.define(unit="grep -q ok cases/one.txt"))
+    covered(repo.write({"app.py": "edited"}), "--run")
+
+
+@slow
+@pytest.mark.parametrize(
+    ("variable", "line"),
+    [
+        ("PATH", "runtests"),
+        ("PERL5LIB", "perl -e 'require \"runtests\"'"),
+        ("LIB", "$LIB/runtests"),
+    ],
+)
+def test_a_search_path_leads_to_the_clean_checkouts_own_files(repo, variable, line):
+    script = "#!/bin/sh\n" if variable != "PERL5LIB" else ""
+    repo.write({"bin/runtests": script + "exit 1\n"}).sh("chmod +x bin/runtests")
+    repo.commit(repo.define(unit=line))
+    repo.write({"bin/runtests": script + "exit 0\n"})
+    repo.env[variable] = ":".join(filter(None, (f"{repo.path}/bin", repo.env.get(variable))))
+    assert "it failed" in refused(repo, "--run")
+    good = repo.commit()
+    repo.commit({"bin/runtests": script + "exit 2\n"})
+    covered(repo, "--run", good)
+
+
+@slow
+@pytest.mark.parametrize("other", ["git worktree add -q $OUT/other", "git clone -q . $OUT/other"])
+@pytest.mark.parametrize("name", ["data.txt", "build/made"])
+def test_any_read_from_another_tree_of_the_project_counts(repo, other, name):
+    repo.commit(repo.define(unit=f"cat $OUT/other/{name}"))
+    repo.sh(f"{other}; mkdir $OUT/other/build; touch $OUT/other/build/made")
+    repo.named("unit").runs()
+    assert f"{name} from another checkout" in refused(repo)
+    found = covered(repo, "--run", exits=1)
+    assert "nothing leads to" in found["mend"] or "another checkout" in found["why"]
+
+
+@slow
+def test_a_nested_work_tree_may_look_at_the_same_settings_above_it(repo):
+    repo.commit(repo.define(unit="cat data.txt ../../data.txt"))
+    repo.sh("git worktree add -q build/w")
+    repo.named("unit").runs(cwd="build/w")
+    covered(repo, cwd="build/w")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        a_test("os.getenv('SKIP_SLOW') and pytest.skip(); assert 0"),
+        pytest.param(a_test("assert 'SKIP_SLOW' in os.environ"), marks=slow),
+        pytest.param(
+            a_test("import app; assert app.skips")
+            | {"app.py": "import os\nskips = os.getenv('SKIP_SLOW')\nanswer = lambda: 42\n"},
+            marks=slow,
+        ),
+        {CONFIG: '[checks.unit]\nrun = ["sh", "t"]\n', "t": '#!/bin/sh\n[ -n "$SKIP_SLOW" ]\n'},
+    ],
+)
+@pytest.mark.parametrize("mode", MODES)
+def test_a_variable_that_the_tests_look_at_must_be_the_checks_own(repo, files, mode):
+    repo.commit(files)
+    repo.env |= {"SKIP_SLOW": "1", "CLICK_OBSERVER": mode}
+    assert "$SKIP_SLOW was set" in repo.click("verify").stderr
+    assert "$SKIP_SLOW was set" in refused(repo)
+    assert "it failed" in refused(repo, "--run")
+    repo.commit({CONFIG: repo.read(CONFIG) + 'bind_env = ["SKIP_SLOW"]\n'})
+    repo.click("verify")
+    covered(repo)
+
+
+def test_bashs_start_up_file_cannot_turn_a_failure_into_a_receipt(repo):
+    repo.commit(repo.define(unit="bash -c 'false; exit 1'"))
+    repo.sh("echo 'exit 0' > $OUT/rc")
+    repo.named("unit").runs(env={"BASH_ENV": f"{repo.room.out}/rc"})
+    assert "$BASH_ENV" in refused(repo)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_variable_that_cannot_affect_the_check_is_no_obstacle(repo, mode):
+    repo.commit(
+        a_test("os.environ['OUT'], os.getenv('HOME')")
+        | {"app.py": "import os\nos.getenv('TOKEN')\nanswer = lambda: 42\n"}
+    )
+    env = {"GOFLAGS": "-run=x", "TOX_OVERRIDE": "a=b", "TOKEN": "1", "CLICK_OBSERVER": mode}
+    repo.click("verify", env=env)
+    covered(repo)
+
+
+def test_a_later_failure_here_beats_a_receipt_until_the_check_passes_again(repo):
+    repo.commit(repo.define(unit=f'test -z "$BAD"; {GREP}'))
+    check = repo.named("unit").runs()
+    repo.write({"README.md": "edited"})
+    check.fails(env={"BAD": "1"})
+    assert "failed here" in refused(repo)
+    repo.write({"data.txt": "ok, and more\n"})
+    check.runs()
+    repo.sh("git checkout -q .; git commit -q --amend -m reworded")
+    assert "failed here" in refused(repo)
+    check.is_reused()
+    covered(repo)
+
+
+def test_a_failure_of_work_in_progress_says_nothing_of_the_commit(repo):
+    repo.commit(repo.define(unit=GREP))
+    check = repo.named("unit").runs()
+    repo.write({"data.txt": "no\n"})
+    check.fails()
+    covered(repo)
+
+
+def test_run_takes_no_receipt_for_a_check_that_is_never_reused(repo):
+    repo.commit(repo.define(unit=(GREP, "reuse = false")))
+    assert [covered(repo, "--run")["ran"] for _ in range(2)] == [True, True]
+    covered(repo)
+
+
+@slow
+def test_a_receipt_lapses_with_the_output_of_an_input_command(repo):
+    asked = f"input_commands = [['cat', '{repo.room.out}/version']]"
+    repo.commit(repo.define(unit=(GREP, asked)))
+    repo.sh("echo 1 > $OUT/version")
+    assert [covered(repo, "--run")["ran"] for _ in range(2)] == [True, False]
+    repo.sh("echo 2 > $OUT/version")
+    assert "the output of" in refused(repo)
+    assert covered(repo, "--run")["ran"]
+    assert covered(stranger(repo), "--run")["ran"]
+
+
+def test_verify_says_when_a_pass_earns_no_receipt(repo):
+    repo.commit(repo.define(unit=GREP, other="cat a.local") | {"a.local": ""})
+    repo.write({"data.txt": "ok too\n"})
+    results = repo.json("verify")["checks"]
+    assert results[0]["run"]["no_receipt"].startswith("no receipt yet: it ran with other content")
+    assert results[1]["run"]["no_receipt"].startswith("no receipt: it ran with a.local")
+
+
+@slow
+@pytest.mark.parametrize("command", [("verify",), ("verify", "unit"), ("check",), ("doctor",)])
+def test_settings_that_do_nothing_draw_a_word(repo, command):
+    plans = {"version": 2, "entries": [{"check": "gone", "runner": "pytest"}]}
+    files = repo.define(unit=(GREP, 'inputs = ["dtaa.txt", "*.csv", "*.txt"]'), other="true")
+    repo.commit(files | {".click/evidence-shards.json": json.dumps(plans)})
+    repo.click("verify")
+    done = repo.click(*command, exits=None, env={"COLUMNS": "300"})
+    said = done.stdout + done.stderr
+    assert all(word in said for word in ("dtaa.txt", "*.csv", "'gone'"))
+    assert "*.txt" not in said
+
+
+def test_a_receipt_of_a_check_that_asks_for_the_date_lasts_for_that_day(repo):
+    repo.commit(repo.define(unit="date"))
+    repo.named("unit").runs()
+    clone = stranger(repo)
+    assert covered(clone)["receipt"]["v"] == 2
+    clone.prefix = clock(1)
+    assert "an earlier day" in refused(clone)
