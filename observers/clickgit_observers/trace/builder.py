@@ -111,6 +111,10 @@ class Ledger:
             self.keep_content(path)
         writes[program] = writes.get(program, 0) | how
 
+    def climb(self, folder: str, program: str) -> None:
+        self.look(folder, signature(folder), program, TYPE)
+        self._trace.climbed.add(folder)
+
     def keep_content(self, path: str) -> None:
         touch = self._trace.touches.get(path)
         if path not in self._trace.early and touch and touch[0] == signature(path):

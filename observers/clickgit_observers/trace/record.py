@@ -40,6 +40,8 @@ class Trace:
         self.patterns: dict[str, set[str]] = {}
         # Folders that the run made, and whose contents are not traced.
         self.fresh_folders: set[str] = set()
+        self.climbed: set[str] = set()  # folders from which a path went up by `..`
+        self.socket_paths: set[str] = set()  # of the Unix sockets that it bound
         self.executed: set[str] = set()
         self.time_readers: set[str] = set()  # programs whose command lines asked for mtimes
         self.drifted: set[str] = set()

@@ -234,9 +234,9 @@ class Decoder:
         address = self._address(thread, arguments[1], arguments[2])
         self._books.network.serve(thread, arguments[0] & INT, address)
         if path := unix_path(address):
-            self._files.claim(
-                *self._books.locate(thread, CWD, path, False), self._books.program(thread), 0o777
-            )
+            real, now = self._books.locate(thread, CWD, path, False)
+            self._files.claim(real, now, self._books.program(thread), 0o777)
+            self._books.trace.socket_paths.add(real)
 
     def _send(self, thread: int, descriptor: int, headers: int, count: int) -> None:
         for header in range(headers, headers + 64 * min(count, 1024), 64):

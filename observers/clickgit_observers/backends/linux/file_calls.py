@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 _FOLLOW, _EXCHANGE, _NOREPLACE = 0x400, 2, 1
+_O_PATH = 0o10000000  # some builds of Python lack the name
 
 
 class FileCalls:
@@ -57,7 +58,7 @@ class FileCalls:
         )
         if exclusive:
             self.claim(real, now, program, mode)
-        elif flags & os.O_PATH:
+        elif flags & _O_PATH:
             self._books.ledger.look(real, now, program, STAT)
         elif S_ISDIR(kind):
             self._books.ledger.look(real, now, program, TYPE)

@@ -55,7 +55,7 @@ class Resolver:
             if name in ("", "."):
                 continue
             if name == "..":
-                self._ledger.look(real or "/", signature(real or "/"), _KERNEL, TYPE)
+                self._ledger.climb(real or "/", _KERNEL)
                 real = real.rpartition("/")[0]
                 continue
             if real == "/proc":
