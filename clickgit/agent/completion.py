@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import time
-from hashlib import sha256
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from clickgit.agent.guarded.progress import Progress
 from clickgit.agent.guarded.report import identity, progress_of, source_record
@@ -14,64 +13,12 @@ from clickgit.base.lines import canonical
 from clickgit.git.private_folder import PrivateFolder
 from clickgit.git.repository import Repository
 from clickgit.git.work_tree import tree_state
-from clickgit.receipts.model import Hex, Part, Task, Time, Word
+from clickgit.receipts.completion import Completion
 from clickgit.verify.context import Context, files_only
 from clickgit_hooks.hosts import host_named
 
 if TYPE_CHECKING:
     from clickgit.store import tasks as memory
-
-
-class CompletedCheck(Part):
-    name: Word | None  # an unnamed check's command stays private
-    id: Hex
-    execution: Literal["executed", "reused", "not-requested"]
-    run: Hex
-    authority: Word | None = None  # by which it was reused
-    origin_contract_id: Word | None = None  # under which it ran, if an earlier one
-
-
-class CompletedSource(Part):
-    id: Word
-    kind: Word
-    assurance: Literal["checked", "browser-observed", "attested"]
-    checks: list[CompletedCheck]
-
-
-class UsedClaim(Part):
-    capability: Word
-    request: Hex
-    claim: Hex
-    mutation_revision: int
-    exit_status: int
-
-
-class GuardedWork(Part):
-    staged_turn: int
-    approved_turn: int
-    boundary: Literal["paths-checked", "prose-only"]
-    changed_paths: int
-    users_changes: int  # paths changed between turns or under a bypass
-    sources: list[CompletedSource]
-    capabilities: list[UsedClaim]
-
-
-class Completion(Part):
-    v: Literal[1]
-    kind: Literal["completion"]
-    time: Time
-    id: Hex
-    task: Task
-    request: Hex | None
-    mutation_revision: int
-    workspace: Hex
-    checks: list[CompletedCheck]
-    guarded: GuardedWork | None = None
-    digest: str = ""
-
-    @property
-    def true_digest(self) -> str:
-        return sha256(canonical(self.model_dump(exclude={"digest"}))).hexdigest()
 
 
 def completion_receipt(

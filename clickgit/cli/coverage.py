@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 from pathlib import Path
 
+from clickgit.agent.guarded.approved_work import approved_work
 from clickgit.base.console import count, emit_json, printable, say
 from clickgit.base.errors import Refusal, describe
 from clickgit.git.repository import discover
@@ -73,7 +74,8 @@ def check_command(
     as_json: bool,
 ) -> int:
     try:
-        judge = Judge(discover(current_folder()), base, in_ci() if ci is None else ci)
+        ci = in_ci() if ci is None else ci
+        judge = Judge(discover(current_folder()), base, ci, approved_work=approved_work)
         results = judge_commits(judge, revisions or ["HEAD"], run, as_json)
         if summary:
             with summary.open("a", encoding="utf-8") as file:
@@ -105,7 +107,7 @@ def sync_command(name: str | None, fetch_only: bool, with_facts: bool, as_json: 
         raise Refusal(
             f"Cannot write to {repository.common_dir}.", "Sync from where `git fetch` works."
         )
-    judge = Judge(repository)
+    judge = Judge(repository, approved_work=approved_work)
     remote = Remote(repository, judge.private, name or default_remote(repository))
 
     def issue_receipts() -> None:

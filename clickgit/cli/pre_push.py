@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from clickgit.agent.guarded.approved_work import approved_work
 from clickgit.base.console import printable, say
 from clickgit.base.errors import Refusal, describe
 from clickgit.cli.coverage import judge_commits, report_lines
@@ -28,7 +29,7 @@ def pre_push_command(arguments: list[str], run: bool) -> int:
     if TRIAL in os.environ:
         print(os.environ[TRIAL], *push.refs)
         return 1  # so that no later hook runs
-    judge = Judge(repository)
+    judge = Judge(repository, approved_work=approved_work)
     judge.published = list(push.replaced)
     # A tag may name a blob or a tree, which no check is about.
     tips = list({oid: 0 for it in push.objects if (oid := repository.resolve(it + "^{commit}"))})

@@ -14,12 +14,13 @@ from clickgit.verify.context import current_folder
 
 def export_command(revision: str | None, in_toto: bool) -> None:
     from clickgit.agent.completion import completion_receipt
+    from clickgit.agent.guarded.approved_work import approved_work
     from clickgit.cli.coverage import judge_commits
     from clickgit.receipts.coverage import Judge
     from clickgit.receipts.files import as_bundle, as_envelope
     from clickgit.store.tasks import latest_task
 
-    judge = Judge(discover(current_folder()))
+    judge = Judge(discover(current_folder()), approved_work=approved_work)
     results = judge_commits(judge, [revision or "HEAD"], run=False)
     if len(results) != 1:
         raise Refusal("A file holds the receipts of one commit.", "Name one, not a range.")

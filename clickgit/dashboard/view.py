@@ -7,6 +7,7 @@ import time
 from typing import Any
 
 from clickgit.agent.guarded import claims
+from clickgit.agent.guarded.approved_work import approved_work
 from clickgit.agent.reports import status_report
 from clickgit.base.errors import Refusal
 from clickgit.dashboard.history import history_of
@@ -128,7 +129,7 @@ def coverage_view(repository: Repository) -> list[Json]:
     """Of the recent commits, newest first. Nothing is run, signed or stored."""
     if not repository.resolve("HEAD^{commit}"):
         return []
-    judge, found = Judge(repository, read_only=True), []
+    judge, found = Judge(repository, read_only=True, approved_work=approved_work), []
     log = repository.git_text(*LOG, "--first-parent", f"-{_RECENT_COMMITS}", "-z", "--format=%H %s")
     for oid, _, subject in (row.partition(" ") for row in log.split("\0") if row):
         try:

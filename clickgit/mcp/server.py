@@ -16,6 +16,7 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 from clickgit import __version__
+from clickgit.agent.guarded.approved_work import approved_work
 from clickgit.agent.reports import status_report, why_report
 from clickgit.base.errors import Refusal, describe
 from clickgit.git.repository import Repository, discover
@@ -58,7 +59,7 @@ def why(check: str = "", folder: str = ".") -> dict[str, Any]:
 def check(revision: str = "HEAD", base: str = "", folder: str = ".") -> dict[str, Any]:
     """Whether the required checks passed on the content of a commit or range. Runs nothing."""
     with _repository(folder) as repository:
-        judge = Judge(repository, base or None, read_only=True)
+        judge = Judge(repository, base or None, read_only=True, approved_work=approved_work)
         return coverage_report(
             judge, [(it, judge.findings(it)) for it in judge.commits([revision])]
         )

@@ -21,7 +21,7 @@ from clickgit.receipts.base_policy import under_policy
 from clickgit.receipts.failures import later_failure
 from clickgit.receipts.finding import Finding, Shares
 from clickgit.receipts.model import PAYLOAD_TYPE, AnyRecord, Receipt
-from clickgit.receipts.protection import Protection
+from clickgit.receipts.protection import Protection, WorkSource
 from clickgit.receipts.signing import UNSIGNED, Signer, assess
 from clickgit.store import journal
 from clickgit.store.journal import Event
@@ -46,7 +46,10 @@ class Judge:
         base: str | None = None,
         ci: bool = False,
         read_only: bool = False,
+        approved_work: WorkSource = lambda _repository, _private: [],
     ) -> None:
+        """Without `approved_work`, only stored approvals cover a change to a protected path."""
+        self.approved_work = approved_work
         self.repository = repository
         self.private = PrivateFolder(repository)
         self.ci = ci

@@ -9,10 +9,10 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import ValidationError
 
-from clickgit.agent.completion import Completion
 from clickgit.base.errors import Refusal
 from clickgit.base.lines import canonical
 from clickgit.inputs.commit import Commit
+from clickgit.receipts.completion import Completion
 from clickgit.receipts.finding import Finding
 from clickgit.receipts.model import PAYLOAD_TYPE, Hex, Part, Receipt
 from clickgit.receipts.signing import UNSIGNED, Signer, assess

@@ -59,6 +59,10 @@ class Contract(Part):
     digest: Hex
     approval: Literal["relayed", "explicit-prompt", "explicit-terminal"]
 
+    @property
+    def is_explicit(self) -> bool:
+        return self.approval != "relayed"
+
 
 class Task(Part):
     mode: Literal["evidence", "guarded"]

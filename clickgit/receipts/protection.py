@@ -10,33 +10,59 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from hashlib import sha256
-from typing import TYPE_CHECKING
+from typing import NamedTuple, Protocol
 
-from clickgit.agent.guarded import claims
-from clickgit.agent.guarded.diff import outside, present_work
-from clickgit.agent.guarded.ledger import APPROVED, RELAYED, attribute, contract_in
-from clickgit.agent.guarded.report import identity
 from clickgit.base.console import some
-from clickgit.git.private_folder import load
-from clickgit.git.repository import LOG
+from clickgit.git.private_folder import PrivateFolder
+from clickgit.git.repository import LOG, Repository
 from clickgit.git.work_tree import MISSING, tree_diff
 from clickgit.inputs.commit import Commit
 from clickgit.receipts.branch_point import branch_points
 from clickgit.receipts.finding import Finding
-from clickgit.receipts.model import PAYLOAD_TYPE, Approval, parse_record
+from clickgit.receipts.model import PAYLOAD_TYPE, AnyRecord, Approval, Contract, parse_record
 from clickgit.receipts.signing import assess
 from clickgit.store.policy import policy_at
+from clickgit.store.receipt_notes import ReceiptNotes
 from clickgit_policy.compiled import CONFIG
 from clickgit_policy.demands import unmet_signature
 from clickgit_policy.fit import matcher
 
-if TYPE_CHECKING:
-    from clickgit.agent.guarded.ledger import Contract
-    from clickgit.receipts.coverage import Judge
-
 NAME = "(protected paths)"
 _STEPS_IN_A_LINE = 400
 _HISTORY = 100
+
+
+class Step(NamedTuple):
+    path: str
+    before: str
+    after: str
+
+
+class ApprovedWork(NamedTuple):
+    """What an agent did in this clone under one contract."""
+
+    contract: Contract
+    completed: float  # 0 while it is under way
+    steps: list[Step]  # those within the contract's boundary
+
+
+WorkSource = Callable[[Repository, PrivateFolder], list[ApprovedWork]]
+
+
+class Judging(Protocol):
+    """What is needed here of `coverage.Judge`."""
+
+    repository: Repository
+    private: PrivateFolder
+    notes: ReceiptNotes
+    base: str | None
+    ci: bool
+    published: list[str]
+    approved_work: WorkSource
+
+    def signed(self, receipt: AnyRecord) -> AnyRecord: ...
+
+    def attach(self, commit: Commit, lines: set[bytes]) -> None: ...
 
 
 def _mark(path: str, state: str) -> str:
@@ -52,7 +78,7 @@ def _trace_back(end: str, sources: Callable[[str], Iterator[str]]) -> list[str]:
 
 
 class Protection:
-    def __init__(self, judge: Judge, commit: Commit) -> None:
+    def __init__(self, judge: Judging, commit: Commit) -> None:
         self._judge, self._commit, self._repository = judge, commit, judge.repository
         self._before = self._references()
         policies = [policy_at(self._repository, judge.private, oid) for oid in self._before]
@@ -89,16 +115,16 @@ class Protection:
         if not changed:
             return None
         used: list[Approval] = []
-        lacking, own = [], self._own_contracts()
-        new: dict[str, tuple[Contract, list[str]]] = {}
+        lacking, own = [], self._judge.approved_work(self._repository, self._judge.private)
+        new: dict[Contract, list[str]] = {}
         for path in changed:
             starts, end = [diff[path][0] for diff in diffs], diffs[0][path][1]
             if not self._is_approved(path, starts, end, used):
                 if made := self._own_step(path, starts, end, own):
-                    new.setdefault(made[0]["id"], (made[0], []))[1].append(made[1])
+                    new.setdefault(made[0], []).append(made[1])
                 else:
                     lacking.append(path)
-        used += (it for contract, steps in new.values() for it in self._issue(contract, steps))
+        used += (it for contract, steps in new.items() for it in self._issue(contract, steps))
         if not lacking and not (refusal := next(filter(None, map(self._objection, used)), "")):
             self._judge.attach(self._commit, {approval.line for approval in used})
             names = sorted({f"{it.contract.id} ({it.contract.approval})" for it in used})
@@ -142,29 +168,18 @@ class Protection:
         assurance = assess(approval.signature, PAYLOAD_TYPE, approval.payload, demands["signers"])
         if not approval.is_intact or assurance.forged:
             return "the record of its approval was edited"
-        if self._needs_explicit and approval.contract.approval == RELAYED:
+        if self._needs_explicit and not approval.contract.is_explicit:
             return "policy demands an explicit approval, and the agent relayed this one"
         if judge.ci and not judge.base:
             return "in CI an approval counts only under the policy of --base"
         return unmet_signature(demands, bool(assurance.signer), judge.ci)
 
-    def _own_contracts(self) -> list[Contract]:
-        """Those that this clone has completed or is working on."""
-        repository, private = self._repository, self._judge.private
-        found: list[Contract] = list(filter(None, map(load, private.paths_in("contracts"))))
-        for ledger in claims.views(private, repository.root):
-            if contract := contract_in(ledger, APPROVED):
-                attribute(contract, present_work(repository, private, contract).changes, True)
-                found.append(contract)
-        return found
-
     def _own_step(
-        self, path: str, starts: list[str], end: str, contracts: list[Contract]
+        self, path: str, starts: list[str], end: str, own: list[ApprovedWork]
     ) -> tuple[Contract, str] | None:
         """One step for the whole way, as the states along it may never have been committed."""
-        allowed = (it for it in contracts if not outside(it, [path]))
-        steps = [(it, old, new) for it in allowed for at, old, new in it["made"] if at == path]
-        explicit = [step for step in steps if step[0]["approval"] != RELAYED]
+        steps = [(it, old, new) for it in own for at, old, new in it.steps if at == path]
+        explicit = [step for step in steps if step[0].contract.is_explicit]
         for usable in (explicit, steps):
             origins = _trace_back(end, lambda to: (old for _, old, new in usable if new == to))  # noqa: B023
             start = next((it for it in starts if it in origins), None)
@@ -172,14 +187,14 @@ class Protection:
                 start = starts[0]
             if start:
                 along = [it for it, _, new in usable if new == end or new in origins]
-                weakest = min(along, key=lambda it: (it["approval"] != RELAYED, -it["completed"]))
-                return weakest, _mark(path, start) + _mark(path, end)
+                weakest = min(along, key=lambda it: (it.contract.is_explicit, -it.completed))
+                return weakest.contract, _mark(path, start) + _mark(path, end)
         return None
 
     def _issue(self, contract: Contract, steps: list[str]) -> Iterator[Approval]:
         for at in range(0, len(steps), _STEPS_IN_A_LINE):
-            approval = Approval.model_validate(
-                {"v": 1, "kind": "approval", "time": int(time.time())}
-                | {"contract": identity(contract), "steps": steps[at : at + _STEPS_IN_A_LINE]}
+            some_steps = steps[at : at + _STEPS_IN_A_LINE]
+            approval = Approval(
+                v=1, kind="approval", time=int(time.time()), contract=contract, steps=some_steps
             )
             yield self._judge.signed(approval.with_digest())
