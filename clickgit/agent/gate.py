@@ -44,7 +44,7 @@ class Gate:
             from clickgit.store.passes import PassStore
 
             PassStore(self._repository, private, load_key(private)).fold()
-        facts.Store(self._repository).fold()
+        facts.Store(self._repository).flush()
         with private.lock(self._session):
             self._guard = Guard(
                 self._repository, private, event, self._session, self._mode, self._guarded_in

@@ -101,6 +101,7 @@ def check_command(
 def sync_command(name: str | None, fetch_only: bool, with_facts: bool, as_json: bool) -> None:
     from clickgit.git.remote import Remote, default_remote
     from clickgit.receipts.sync import Sync
+    from clickgit.ui_facts.store import Store
 
     repository = discover(current_folder())
     if not repository.is_writable():
@@ -130,6 +131,7 @@ def sync_command(name: str | None, fetch_only: bool, with_facts: bool, as_json: 
     sync = Sync(judge, remote)
     sync.run(not fetch_only, issue_receipts)
     if with_facts:
+        Store(repository).flush()
         sync.exchange_facts(not fetch_only)
     if as_json:
         emit_json({"remote": remote.shown, "received": len(sync.received), "sent": len(sync.sent)})

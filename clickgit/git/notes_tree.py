@@ -11,7 +11,7 @@ from glob import glob
 from typing import NamedTuple
 
 from clickgit.base.errors import GitError
-from clickgit.git.objects import FILE, FOLDER, Item, Objects, Unreadable, open_objects
+from clickgit.git.objects import FILE, FOLDER, Item, Objects, Unreadable
 from clickgit.git.private_folder import discard
 from clickgit.git.refs import INCOMING, LARGEST_BLOB, is_garbled, record_left, where_left
 from clickgit.git.repository import QUIETLY, Repository, complaint
@@ -20,6 +20,18 @@ _ATTEMPTS = 40
 _ABANDONED_SECONDS = 2
 _DEEPEST_FAN_OUT = 4
 _DURABLY = ("-c", "core.fsync=reference")
+
+Notes = dict[str, set[bytes]]
+"""Lines, by the key of their note."""
+Keep = Callable[[set[bytes], set[bytes]], set[bytes]]
+"""Of the lines that are there and those that are offered, the ones to keep."""
+OnUnreadable = Callable[[str, Unreadable], None]
+
+
+class Merged(NamedTuple):
+    key: str
+    old: set[bytes]
+    kept: set[bytes]
 
 
 class NotesTree:
@@ -59,9 +71,14 @@ class NotesTree:
     def get(self, key: str) -> Item | None:
         return self.bucket(key[:2]).get(key)
 
-    def names(self, unlike: NotesTree | None = None) -> list[str]:
-        """Every key; or only those of the buckets that differ from another shelf's."""
-        same = unlike._root if unlike else {}
+    def names(self) -> list[str]:
+        return self._names_beyond({})
+
+    def differing(self, other: NotesTree) -> list[str]:
+        """The keys here at which another tree has something else, or nothing."""
+        return [key for key in self._names_beyond(other._root) if self.get(key) != other.get(key)]
+
+    def _names_beyond(self, same: dict[str, Item]) -> list[str]:
         prefixes = {name[:2] for name, item in self._root.items() if same.get(name) != item}
         return [key for prefix in sorted(prefixes | self._changed) for key in self.bucket(prefix)]
 
@@ -79,13 +96,31 @@ class NotesTree:
             if item:
                 self.bucket(key[:2])[key] = item
 
-    def lines(self, key: str, limit: int) -> set[bytes]:
-        item = self.get(key)
-        return set(self.objects.blob(item[1], limit).splitlines()) - {b""} if item else set()
+    def lines(self, key: str, on_unreadable: OnUnreadable | None = None) -> set[bytes]:
+        """A note that cannot be read has none."""
+        try:
+            if item := self.get(key):
+                return set(self.objects.blob(item[1], LARGEST_BLOB[self.ref]).splitlines()) - {b""}
+        except Unreadable as error:
+            if on_unreadable:
+                on_unreadable(key, error)
+        return set()
 
     def put_lines(self, key: str, lines: Iterable[bytes]) -> None:
         data = b"".join(line + b"\n" for line in sorted(lines))
         self.put(key, (FILE, self.objects.write("blob", data)) if data else None)
+
+    def merge(
+        self, offered: Notes, keep: Keep, on_unreadable: OnUnreadable | None = None
+    ) -> list[Merged]:
+        """Join notes as sets. `keep` judges the lines of all these notes together."""
+        old = {key: self.lines(key, on_unreadable) for key in offered}
+        kept = keep(set().union(*old.values()), set().union(*offered.values()))
+        merged = [Merged(key, old[key], (old[key] | offered[key]) & kept) for key in offered]
+        for note in merged:
+            if note.kept != note.old:
+                self.put_lines(note.key, note.kept)
+        return merged
 
     @property
     def changed(self) -> bool:
@@ -110,35 +145,35 @@ class NotesTree:
         return self.changed
 
     def absorb(self, other: NotesTree) -> None:
-        """Add all that another has, as sets. Where the two cannot be joined, the other's stands."""
-        limit = LARGEST_BLOB[self.ref]
-        for key in other.names(unlike=self):
-            own, item = self.get(key), other.get(key)
-            if not item or item == own:
-                continue
-            with suppress(Unreadable):
-                if own and item[0] == FOLDER:
+        """Add all that another has. Where the two cannot be joined, the other's stands."""
+
+        def all_that_fit(old: set[bytes], offered: set[bytes]) -> set[bytes]:
+            size = sum(len(line) + 1 for line in old | offered)
+            return old | offered if size <= LARGEST_BLOB[self.ref] else offered
+
+        for key in other.differing(self):
+            own, item = self.get(key), other.bucket(key[:2])[key]
+            if own and item[0] == FOLDER:
+                with suppress(Unreadable):
                     parts = self.objects.tree(own[1]) | self.objects.tree(item[1])
                     item = FOLDER, self.objects.write_tree(parts)
-                elif own:
-                    lines = self.lines(key, limit) | other.lines(key, limit)
-                    if sum(len(line) + 1 for line in lines) <= limit:
-                        self.put_lines(key, lines)
-                        continue
+            elif own and (lines := other.lines(key)):
+                self.merge({key: lines}, all_that_fit)
+                continue
             self.put(key, item)
 
 
 class _Found(NamedTuple):
-    """A ref as it was found, and the shelf that it should hold."""
+    """A ref as it was found, and the notes that it should hold."""
 
-    shelf: NotesTree
+    notes: NotesTree
     left_commit: str | None
     left_tree: str | None
     is_wrong: bool
 
     @property
     def needs_saving(self) -> bool:
-        return self.is_wrong or self.shelf.changed or self.shelf.commit != self.left_commit
+        return self.is_wrong or self.notes.changed or self.notes.commit != self.left_commit
 
 
 def _tree_of(objects: Objects, oid: str | None) -> str | None:
@@ -171,15 +206,15 @@ def _find(repository: Repository, objects: Objects, asked: tuple[str, ...]) -> l
         tip, (left_commit, left_tree) = tips.get(ref), left[ref]
         tree = _tree_of(objects, tip)
         is_wrong = bool(tip and not tree)
-        shelf = NotesTree(objects, ref, tip, tree)
+        notes = NotesTree(objects, ref, tip, tree)
         if left_commit and not (tip and tree and _builds_on(repository, tip, left_commit)):
             if _tree_of(objects, left_tree):
-                shelf.absorb(NotesTree(objects, ref, left_commit, left_tree))
-                is_wrong = shelf.changed or not tree
-                shelf = NotesTree(objects, ref, tip, shelf.write_tree() if is_wrong else tree)
+                notes.absorb(NotesTree(objects, ref, left_commit, left_tree))
+                is_wrong = notes.changed or not tree
+                notes = NotesTree(objects, ref, tip, notes.write_tree() if is_wrong else tree)
             elif not repository.is_writable():  # what we cannot see may be a revocation
-                shelf = NotesTree(objects, ref, None)
-        found.append(_Found(shelf, left_commit, left_tree, is_wrong))
+                notes = NotesTree(objects, ref, None)
+        found.append(_Found(notes, left_commit, left_tree, is_wrong))
     return found
 
 
@@ -190,20 +225,20 @@ def _builds_on(repository: Repository, tip: str, left: str) -> bool:
 
 
 def read_trees(repository: Repository, objects: Objects, *refs: str) -> list[NotesTree]:
-    """The shelves, with all that a fetch or a crash took from them. Git gets that back too."""
+    """The notes, with all that a fetch or a crash took from them. Git gets that back too."""
     found = _find(repository, objects, refs)
     is_amiss = any(it.needs_saving for it in found) or _garbled(repository)
     if is_amiss and repository.is_writable():
         with suppress(GitError, OSError):  # a full disk must not keep us from reading
             update_trees(repository, objects, refs, lambda *_: None)
             found = _find(repository, objects, refs)
-    return [it.shelf for it in found[: len(refs)]]
+    return [it.notes for it in found[: len(refs)]]
 
 
 def update_trees(
     repository: Repository, objects: Objects, refs: tuple[str, ...], edit: Callable[..., None]
 ) -> None:
-    """Apply `edit` to the shelves and move their refs by compare-and-swap, until that succeeds.
+    """Apply `edit` to the notes and move their refs by compare-and-swap, until that succeeds.
 
     The new commits have no parents, so nothing that has expired stays reachable.
     """
@@ -212,11 +247,11 @@ def update_trees(
             for ref in _garbled(repository):
                 discard(f"{repository.common_dir}/{ref}")
             found = _find(repository, objects, refs)
-            edit(*(it.shelf for it in found[: len(refs)]))
+            edit(*(it.notes for it in found[: len(refs)]))
             unsaved = [it for it in found if it.needs_saving]
             if not (refusal := _save(repository, objects, unsaved) if unsaved else ""):
                 return
-        before = {it.shelf.ref: it.shelf.commit for it in unsaved}
+        before = {it.notes.ref: it.notes.commit for it in unsaved}
         tips = _tips(repository, before)
         has_moved = any(tips.get(ref) != tip for ref, tip in before.items())
         if not has_moved and not _locked(repository, before) and attempt > 2:
@@ -228,15 +263,15 @@ def update_trees(
 def _save(repository: Repository, objects: Objects, found: list[_Found]) -> str:
     """Returns why Git would not move the refs; nothing if it did."""
     tips, saved_trees, orders = {}, {}, ""
-    for shelf, _, left_tree, is_wrong in found:
-        tip = shelf.commit
-        if not tip or is_wrong or shelf.changed:
-            tip = objects.write_commit(shelf.write_tree())
-            verb = "update" if shelf.commit else "create"
-            orders += f"{verb} {shelf.ref} {tip} {shelf.commit or ''}".strip() + "\n"
+    for notes, _, left_tree, is_wrong in found:
+        tip = notes.commit
+        if not tip or is_wrong or notes.changed:
+            tip = objects.write_commit(notes.write_tree())
+            verb = "update" if notes.commit else "create"
+            orders += f"{verb} {notes.ref} {tip} {notes.commit or ''}".strip() + "\n"
             # Git adds to a log that a fetch began, which would keep every old commit alive.
-            discard(f"{repository.common_dir}/logs/{shelf.ref}")
-        tips[shelf.ref], saved_trees[tip] = tip, left_tree
+            discard(f"{repository.common_dir}/logs/{notes.ref}")
+        tips[notes.ref], saved_trees[tip] = tip, left_tree
     objects.save(saved_trees)
     if orders:
         # Detached, because Git leaves its lock file behind if it is killed along with us.
@@ -263,14 +298,14 @@ def repair(repository: Repository) -> list[str]:
     """Mend our refs and all that they lead to. Returns a sentence for each thing mended."""
     if not repository.is_writable():
         return []
-    objects, refs = open_objects(repository), tuple(LARGEST_BLOB)
+    objects, refs = Objects(repository), tuple(LARGEST_BLOB)
     damaged = set(_garbled(repository))
-    damaged |= {it.shelf.ref for it in _find(repository, objects, refs) if it.is_wrong}
+    damaged |= {it.notes.ref for it in _find(repository, objects, refs) if it.is_wrong}
 
-    def salvage(*shelves: NotesTree) -> None:
-        for shelf in shelves:
-            if shelf.salvage():
-                damaged.add(shelf.ref)
+    def salvage(*trees: NotesTree) -> None:
+        for notes in trees:
+            if notes.salvage():
+                damaged.add(notes.ref)
 
     update_trees(repository, objects, refs, salvage)
     # A sync that was cut short leaves these.

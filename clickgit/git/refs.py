@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 NOTES, MANIFESTS = "refs/notes/click/baselines", "refs/click/manifests"
 RECEIPTS, MAPS = "refs/notes/click/receipts", "refs/notes/click/shards"
 FACTS, INCOMING = "refs/click/facts", "refs/click/incoming"
+OUR_REFS = ("refs/click/", "refs/notes/click/")
 LARGEST_BLOB = {
     MANIFESTS: 256 << 20,
     NOTES: 4 << 20,

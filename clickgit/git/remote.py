@@ -9,9 +9,8 @@ from functools import cached_property
 
 from clickgit.base.errors import GitError, Refusal
 from clickgit.git.private_folder import PrivateFolder
-from clickgit.git.refs import INCOMING
+from clickgit.git.refs import INCOMING, OUR_REFS
 from clickgit.git.repository import QUIETLY, Repository, complaint
-from clickgit.inputs.derived import OUR_REFS
 
 _FETCH = (
     *("fetch", "--quiet", "--no-tags", "--no-prune", "--no-filter", "--no-auto-gc"),

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import sys
 
+from clickgit.git.refs import OUR_REFS
 from clickgit.git.repository import Repository, read_small
 from clickgit.inputs.work_tree import COMMAND, DECLARED, GIT, Snapshot
 from clickgit_observers import ambient, inputs
 from clickgit_observers.inputs import Input
 
-OUR_REFS = ("refs/click/", "refs/notes/click/")
 UNKNOWN = "unknown"
 _COMMAND_SECONDS = 60
 _CHUNK = 1 << 20

@@ -23,10 +23,10 @@ from clickgit.receipts.finding import Finding, Shares
 from clickgit.receipts.model import PAYLOAD_TYPE, AnyRecord, Receipt
 from clickgit.receipts.protection import Protection, WorkSource
 from clickgit.receipts.signing import UNSIGNED, Signer, assess
+from clickgit.receipts.stored import StoredReceipts
 from clickgit.store import journal
 from clickgit.store.journal import Event
 from clickgit.store.policy import policy_at
-from clickgit.store.receipt_notes import ReceiptNotes
 from clickgit.verify.context import Context, open_context
 from clickgit_policy.demands import NOT_COLD, NOT_SIGNED, platforms_instead_of, unmet_demand
 
@@ -61,7 +61,7 @@ class Judge:
             context.store.fold()
         if read_only:
             self.signer.is_wanted = False
-        self.notes = ReceiptNotes(repository, self.private)
+        self.notes = StoredReceipts(repository, self.private)
         # For a branch's first push, CI services give zeros as the commit that it had before.
         self.base = self._commit_id(base) if base and base not in ("0" * 40, "0" * 64) else None
         problems = policy_at(repository, self.private, self.base)["problems"] if self.base else {}

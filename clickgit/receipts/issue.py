@@ -32,6 +32,7 @@ from clickgit.model.passes import Damaged, Pass
 from clickgit.receipts.model import Bounds, Executable, Lineage, Receipt, Shards
 from clickgit.receipts.needs import Needs, unlike_a_checkout
 from clickgit.receipts.objection import Unqualified
+from clickgit.receipts.stored import StoredReceipts
 from clickgit.store import journal
 from clickgit.store.policy import policy_at
 from clickgit.store.receipt_notes import ReceiptNotes
@@ -334,7 +335,7 @@ def revoke_after_failure(now: Snapshot) -> bool:
     repository = context.repository
     if tree["dirty"] or not repository.is_writable():
         return False
-    notes = ReceiptNotes(repository, context.private)
+    notes = StoredReceipts(repository, context.private)
     alike = (
         tree["tree"],
         definition_digest(check.rules),

@@ -21,8 +21,8 @@ from clickgit.receipts.branch_point import branch_points
 from clickgit.receipts.finding import Finding
 from clickgit.receipts.model import PAYLOAD_TYPE, AnyRecord, Approval, Contract, parse_record
 from clickgit.receipts.signing import assess
+from clickgit.receipts.stored import StoredReceipts
 from clickgit.store.policy import policy_at
-from clickgit.store.receipt_notes import ReceiptNotes
 from clickgit_policy.compiled import CONFIG
 from clickgit_policy.demands import unmet_signature
 from clickgit_policy.fit import matcher
@@ -54,7 +54,7 @@ class Judging(Protocol):
 
     repository: Repository
     private: PrivateFolder
-    notes: ReceiptNotes
+    notes: StoredReceipts
     base: str | None
     ci: bool
     published: list[str]

@@ -12,11 +12,11 @@ import time
 
 from clickgit.base.console import say
 from clickgit.base.errors import GitError, describe
+from clickgit.git.refs import RECEIPTS
 from clickgit.git.remote import Remote
 from clickgit.git.repository import Repository, discover
 from clickgit.receipts.coverage import Judge
 from clickgit.receipts.sync import Sync
-from clickgit.store.receipt_notes import RECEIPTS
 from clickgit_hooks.ancestry import identity
 from clickgit_hooks.pre_push import Push, is_dry_run, pushing_process
 

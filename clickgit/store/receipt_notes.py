@@ -4,111 +4,94 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from math import inf
-from typing import TYPE_CHECKING, Any
 
 from clickgit.base.console import DAY
-from clickgit.base.lines import canonical, parse_line, recency
-from clickgit.git import refs
-from clickgit.git.notes_tree import NotesTree, read_trees, update_trees
-from clickgit.git.objects import Unreadable, open_objects
+from clickgit.base.lines import Line, canonical, parse_lines
+from clickgit.git.notes_tree import Notes
+from clickgit.git.objects import Unreadable
 from clickgit.git.private_folder import PrivateFolder
+from clickgit.git.refs import RECEIPTS as RECEIPTS
 from clickgit.git.repository import Repository
+from clickgit.store.line_set import LineSet, Rule, Trees
 
-if TYPE_CHECKING:
-    from clickgit.receipts.model import Receipt
-
-RECEIPTS = refs.RECEIPTS
-LARGEST_NOTE = refs.LARGEST_BLOB[RECEIPTS]
+RECEIPT, REVOCATION = "receipt", "revocation"
 LARGEST_LINE = 32 << 10
 LIFETIME = 90 * DAY
 KEPT_ALIKE = 4
 _KEY_LENGTH = 16
 
-Entry = dict[str, Any]
+
+def _baseline(line: Line) -> str:
+    return str(line.inner("lineage", "baseline") or line.text("revokes"))
 
 
-def baseline_of(entry: Entry) -> str:
-    lineage = entry.get("lineage")
-    return str(lineage.get("baseline") if isinstance(lineage, dict) else entry.get("revokes"))
+def _keys(line: Line) -> list[str]:
+    ends = (step[32:] for step in line.texts("steps"))
+    return [line.text("tree"), line.text("core"), _baseline(line), *ends]
 
 
-def _keys(entry: Entry) -> list[object]:
-    steps = entry.get("steps")
-    ends = [str(step)[32:] for step in steps] if isinstance(steps, list) else []
-    return [entry.get("tree"), entry.get("core"), baseline_of(entry), *ends]
+def _likeness(line: Line) -> tuple[object, ...]:
+    named = map(line.text, ("v", "check", "definition", "platform"))
+    return *named, line.fields.get("signature") is None, str(line.inner("shards", "share") or "")
 
 
-def unexpired(lines: Iterable[bytes], expiry_clock: float = inf) -> set[bytes]:
-    """The rule that every peer applies to a note, so that merging cannot grow it for ever."""
-    entries = [(line, entry) for line in sorted(lines) if (entry := parse_line(line))]
-    revoked = {baseline_of(entry) for _, entry in entries if entry.get("kind") == "revocation"}
-    now, kept = time.time(), set()
-    alike: Counter[str] = Counter()
-    for line, entry in sorted(entries, key=lambda pair: -recency(pair[1], now)):
-        is_receipt = entry.get("kind") == "receipt"
-        age = min(now, expiry_clock) - entry["time"]
-        if age > LIFETIME * (1 if is_receipt else 2) or len(line) > LARGEST_LINE:
+def revocations(lines: Iterable[bytes]) -> list[Line]:
+    likely = parse_lines(line for line in lines if REVOCATION.encode() in line)
+    return [it for it in likely if it.kind == REVOCATION]
+
+
+def unexpired(lines: set[bytes], expiry_clock: float = inf) -> set[bytes]:
+    now, kept, revoked = time.time(), set(), set(map(_baseline, revocations(lines)))
+    alike: Counter[object] = Counter()
+    for line in sorted(parse_lines(lines), key=lambda it: -it.recency(now)):
+        is_receipt = line.kind == RECEIPT
+        age = min(now, expiry_clock) - line.time
+        if age > LIFETIME * (1 if is_receipt else 2) or len(line.raw) > LARGEST_LINE:
             continue
         if is_receipt:
-            sort = str([entry.get(name) for name in ("v", "check", "definition", "platform")])
-            shards = entry.get("shards")
-            sort += str(
-                [
-                    entry.get("signature") is None,
-                    (isinstance(shards, dict) and shards.get("share")) or None,
-                ]
-            )
-            if baseline_of(entry) in revoked or alike[sort] >= KEPT_ALIKE:
+            if _baseline(line) in revoked or alike[likeness := _likeness(line)] >= KEPT_ALIKE:
                 continue
-            alike[sort] += 1
-        kept.add(line)
+            alike[likeness] += 1
+        kept.add(line.raw)
     return kept
+
+
+class ReceiptRule(Rule):
+    ref = RECEIPTS
+
+    def __init__(self, skipped: set[str]) -> None:
+        self._skipped = skipped
+
+    def kept(self, old: set[bytes], offered: set[bytes]) -> set[bytes]:
+        return unexpired(old | offered)
+
+    def on_unreadable(self, commit: str, error: Unreadable) -> None:
+        self._skipped.add(f"skipped the receipt note on {commit[:12]}. {error}")
 
 
 class ReceiptNotes:
     def __init__(self, repository: Repository, private: PrivateFolder) -> None:
-        self._repository, self._private = repository, private
-        self.objects = open_objects(repository)
+        self._private = private
         self.skipped: set[str] = set()  # what could not be read, and why
-        self._shelf: NotesTree | None = None
+        self.line_set = LineSet(repository, ReceiptRule(self.skipped))
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Forget what has been read, as the ref has moved."""
+        self._trees: Trees = ()
         self._index: dict[str, tuple[str, str]] | None = None
         # Many commits of a range can lead to the same notes.
         self._found: dict[str, list[str]] = {}
-        self._receipts: dict[str, dict[str, dict[bytes, Receipt]]] = {}
         self._revoked: dict[str, set[str]] = {}
 
-    @property
-    def shelf(self) -> NotesTree:
-        if self._shelf is None:
-            (self._shelf,) = read_trees(self._repository, self.objects, RECEIPTS)
-        return self._shelf
+    def _read(self) -> Trees:
+        self._trees = self._trees or self.line_set.read()
+        return self._trees
 
-    def lines(self, commit: str, shelf: NotesTree | None = None) -> set[bytes]:
-        try:
-            return (shelf or self.shelf).lines(commit, LARGEST_NOTE)
-        except Unreadable as error:
-            self.skipped.add(f"skipped the receipt note on {commit[:12]}. {error}")
-            return set()
-
-    def receipts(self, commit: str) -> dict[str, dict[bytes, Receipt]]:
-        """Those on a commit, by the check's name and then by their line."""
-        from clickgit.receipts.model import VERSION, Receipt, parse_record
-
-        if commit not in self._receipts:
-            found = self._receipts[commit] = {}
-            for line in self.lines(commit):
-                entry = parse_line(line)
-                if entry and (entry["v"] > VERSION or entry.get("kind") == "revocation"):
-                    continue
-                if (record := parse_record(line)) is None:
-                    self.skipped.add(
-                        f"skipped a malformed line in the receipt note on {commit[:12]}"
-                    )
-                elif isinstance(record, Receipt):
-                    found.setdefault(record.check, {})[line] = record
-        return self._receipts[commit]
+    def lines(self, commit: str) -> set[bytes]:
+        return self.line_set.lines(self._read(), commit)
 
     def commits_with(self, key: str) -> list[str]:
         """The commits whose notes name this tree, core digest, baseline or approved state."""
@@ -120,19 +103,18 @@ class ReceiptNotes:
         return self._found[wanted]
 
     def _refreshed_index(self) -> dict[str, tuple[str, str]]:
-        old, new = self._private.recall("receipts") or {}, {}
-        for prefix, stamp in self.shelf.stamps().items():
+        (tree,), old, new = self._read(), self._private.recall("receipts") or {}, {}
+        for prefix, stamp in tree.stamps().items():
             if old.get(prefix, [None])[0] == stamp:
                 new[prefix] = old[prefix]
             else:
-                new[prefix] = stamp, "\n".join(map(self._index_row, self.shelf.bucket(prefix)))
+                new[prefix] = stamp, "\n".join(map(self._index_row, tree.bucket(prefix)))
         if new != old:
             self._private.remember("receipts", new)
         return new
 
     def _index_row(self, commit: str) -> str:
-        entries = filter(None, map(parse_line, self.lines(commit)))
-        keys = {str(key) for entry in entries for key in _keys(entry)}
+        keys = {key for line in parse_lines(self.lines(commit)) for key in _keys(line)}
         return " ".join([commit, *(key[:_KEY_LENGTH] for key in keys if key.isalnum())])
 
     def is_revoked(self, baseline: str) -> bool:
@@ -140,38 +122,19 @@ class ReceiptNotes:
 
     def _revoked_on(self, commit: str) -> set[str]:
         if commit not in self._revoked:
-            lines = (line for line in self.lines(commit) if b"revocation" in line)
-            entries = (it for it in map(parse_line, lines) if it and it.get("kind") == "revocation")
-            self._revoked[commit] = set(map(baseline_of, entries))
+            self._revoked[commit] = set(map(_baseline, revocations(self.lines(commit))))
         return self._revoked[commit]
 
-    def update(self, edit: Callable[[NotesTree], None]) -> None:
-        with self._private.lock("receipts"):
-            update_trees(self._repository, self.objects, (RECEIPTS,), edit)
-        self._shelf = self._index = None
-        self._found, self._receipts, self._revoked = {}, {}, {}
-
-    def add(self, additions: dict[str, set[bytes]]) -> None:
-        def edit(shelf: NotesTree) -> None:
-            for commit, lines in additions.items():
-                shelf.put_lines(commit, unexpired(self.lines(commit, shelf) | lines))
-
+    def add(self, additions: Notes) -> None:
         if additions:
-            self.update(edit)
+            self.line_set.add(additions)
+            self.refresh()
 
     def revoke(self, baselines: list[str]) -> None:
         """A revocation goes wherever a receipt did, and so reaches the same peers."""
-        additions: dict[str, set[bytes]] = {}
+        additions: Notes = {}
         for baseline in baselines:
-            entry = {"v": 1, "kind": "revocation", "time": int(time.time()), "revokes": baseline}
+            entry = {"v": 1, "kind": REVOCATION, "time": int(time.time()), "revokes": baseline}
             for commit in self.commits_with(baseline):
                 additions.setdefault(commit, set()).add(canonical(entry))
         self.add(additions)
-
-    def expire(self) -> None:
-        def edit(shelf: NotesTree) -> None:
-            for commit in shelf.names():
-                if (lines := self.lines(commit, shelf)) != (kept := unexpired(lines)):
-                    shelf.put_lines(commit, kept)
-
-        self.update(edit)

@@ -5,18 +5,23 @@ from __future__ import annotations
 import os
 import shutil
 import time
+from typing import Protocol
 
-from clickgit.agent.guarded.read_cache import expired_reads
 from clickgit.base.console import DAY
-from clickgit.git.private_folder import discard, load
+from clickgit.git.private_folder import PrivateFolder, discard, load
+from clickgit.git.repository import Repository
 from clickgit.store import journal
 from clickgit.store.journal import Event, Ran
-from clickgit.store.map_notes import MapNotes
-from clickgit.store.passes import PASS
-from clickgit.store.receipt_notes import ReceiptNotes
-from clickgit.verify.context import Context
+from clickgit.store.line_set import LineSet
+from clickgit.store.map_notes import MapRule
+from clickgit.store.pass_format import PASS
+from clickgit.store.passes import PassStore
+from clickgit.store.receipt_notes import ReceiptRule
 from clickgit_observers.files import MTIME, SECOND, SIZE, signature
 
+READS_FOLDER = os.path.join("click", "reads")  # Guarded mode's cached reads
+READS_LIFETIME = DAY
+_KEPT_READS = 512
 KEPT_EVENTS = 2_000
 KEPT_OUTPUT_BYTES = 256 << 20
 _EVERY_SECONDS = 3_600
@@ -31,11 +36,20 @@ _LIFETIMES = {
 }
 
 
+class Storage(Protocol):
+    @property
+    def repository(self) -> Repository: ...
+    @property
+    def private(self) -> PrivateFolder: ...
+    @property
+    def store(self) -> PassStore: ...
+
+
 def _age(path: str) -> float:
     return abs(time.time() - signature(path)[MTIME] / SECOND)
 
 
-def collect_if_due(context: Context) -> None:
+def collect_if_due(context: Storage) -> None:
     private = context.private
     marker = os.path.join(private.writable, "collected")
     if not os.path.exists(marker):
@@ -45,19 +59,19 @@ def collect_if_due(context: Context) -> None:
         collect(context)
 
 
-def collect(context: Context) -> dict[str, int]:
+def collect(context: Storage) -> dict[str, int]:
     """Drop what has expired or is over a limit. Returns what is left, and what was freed."""
     private, evidence = context.private, context.store
     private.write("collected", b"")
     evidence.fold(always=True)
     if context.repository.is_writable():
-        ReceiptNotes(context.repository, private).expire()
-        MapNotes(context).expire()
+        for rule in (ReceiptRule(skipped=set()), MapRule()):
+            LineSet(context.repository, rule).expire()
     with private.lock("upkeep"):
         passes = [entry for entry in evidence.all_entries() if entry["kind"] == PASS]
-        events = _trim_journal(context, {entry["id"] for entry in passes})
+        events = _trim_journal(private, {entry["id"] for entry in passes})
         runs = [event.id for event in events if isinstance(event, Ran)]
-        unwanted = _surplus_output(context, runs)
+        unwanted = _surplus_output(private, runs)
         parts = {name for entry in passes for name in entry["parts"]}
         checks = {entry["check"] for entry in passes}
         for folder, wanted in (
@@ -68,7 +82,7 @@ def collect(context: Context) -> dict[str, int]:
             unwanted += [p for p in private.paths_in(folder) if os.path.basename(p) not in wanted]
         for folder, limit in _LIFETIMES.items():
             unwanted += [path for path in private.paths_in(folder) if _age(path) > limit]
-        unwanted += _idle_ledgers(context) + expired_reads(context.repository)
+        unwanted += _idle_ledgers(private) + expired_reads(context.repository)
         freed = sum(signature(path)[SIZE] for path in unwanted)
         for path in unwanted:
             discard(path)
@@ -84,14 +98,22 @@ def collect(context: Context) -> dict[str, int]:
     }
 
 
-def _idle_ledgers(context: Context) -> list[str]:
+def expired_reads(repository: Repository) -> list[str]:
+    private, found = PrivateFolder(repository, READS_FOLDER), []
+    for name in ("outbox", "output", "index/parts", "index/confirmed", "index/seen"):
+        for place, path in enumerate(sorted(private.paths_in(name), key=_age)):
+            if place > _KEPT_READS or _age(path) > READS_LIFETIME:
+                found.append(path)
+    return found
+
+
+def _idle_ledgers(private: PrivateFolder) -> list[str]:
     """One with unfinished work stays, however old."""
-    old = (path for path in context.private.paths_in("ledgers") if _age(path) > _LIFETIMES["tasks"])
+    old = (path for path in private.paths_in("ledgers") if _age(path) > _LIFETIMES["tasks"])
     return [path for path in old if (found := load(path)) and not found["chosen"]]
 
 
-def _trim_journal(context: Context, baselines: set[str]) -> list[Event]:
-    private = context.private
+def _trim_journal(private: PrivateFolder, baselines: set[str]) -> list[Event]:
     events = journal.read(private)
     old = [e for e in events[:-KEPT_EVENTS] if isinstance(e, Ran) and e.id in baselines]
     kept = old + events[-KEPT_EVENTS:]
@@ -102,9 +124,9 @@ def _trim_journal(context: Context, baselines: set[str]) -> list[Event]:
     return kept
 
 
-def _surplus_output(context: Context, runs: list[str]) -> list[str]:
+def _surplus_output(private: PrivateFolder, runs: list[str]) -> list[str]:
     finished, surplus, room = set(runs), [], KEPT_OUTPUT_BYTES * 3 // 4
-    for path in sorted(context.private.paths_in("output"), key=_age):
+    for path in sorted(private.paths_in("output"), key=_age):
         room -= signature(path)[SIZE]
         if room < 0 if os.path.basename(path) in finished else _age(path) > _SETTLED_SECONDS:
             surplus.append(path)

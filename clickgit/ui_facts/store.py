@@ -12,35 +12,31 @@ from clickgit.git.private_folder import PrivateFolder, discard, load
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
     from typing import Any
 
-    from clickgit.git.notes_tree import NotesTree
     from clickgit.git.repository import Repository
+    from clickgit.store.line_set import LineSet
 
     Json = dict[str, Any]
     Known = tuple[Json, list[tuple[float, bool, str]]]  # a fact; when, confirmed, by which run
 
 FACTS = refs.FACTS
 OUTBOX = "facts-outbox"
-LARGEST_BLOB = refs.LARGEST_BLOB[FACTS]
 
 
 def shelf_key(fact_id: str) -> str:
     return fact_id[:2] + "0"
 
 
-def add_lines(shelf: NotesTree, key: str, lines: Iterable[bytes]) -> set[bytes]:
-    """Returns those that are new. A blob that cannot be read raises, so is never written over."""
-    old = shelf.lines(key, LARGEST_BLOB)
-    if new := set(lines) - old:
-        shelf.put_lines(key, old | new)
-    return new
-
-
 class Store:
     def __init__(self, repository: Repository) -> None:
         self.repository, self.private = repository, PrivateFolder(repository)
+
+    def _line_set(self) -> LineSet:
+        from clickgit.store.fact_notes import FactRule
+        from clickgit.store.line_set import LineSet
+
+        return LineSet(self.repository, FactRule())
 
     def _outbox(self) -> dict[str, dict[str, list[bytes]]]:
         letters = {path: load(path) for path in self.private.paths_in(OUTBOX)}
@@ -58,11 +54,11 @@ class Store:
         return sorted(found, key=lambda each: (-each[0]["recorded_at"], each[0]["id"]))
 
     def _reindexed(self, old: Json, letters: list[dict[str, list[bytes]]]) -> Json:
-        from clickgit.git.notes_tree import read_trees
-        from clickgit.git.objects import open_objects
         from clickgit.ui_facts.lines import resolve
 
-        (shelf,) = read_trees(self.repository, open_objects(self.repository), FACTS)
+        line_set = self._line_set()
+        trees = line_set.read()
+        shelf = trees[-1]
         blobs = {}
         for key in {*shelf.names(), *(key for letter in letters for key in letter)}:
             waiting = {line for letter in letters for line in letter.get(key, ())}
@@ -70,29 +66,24 @@ class Store:
             if oid and old.get(key, [None])[0] == oid:
                 blobs[key] = old[key]
             else:
-                blobs[key] = oid, resolve(shelf.lines(key, LARGEST_BLOB) | waiting)
+                blobs[key] = oid, resolve(line_set.lines(trees, key) | waiting)
         return blobs
 
     def post(self, lines: dict[str, list[bytes]]) -> None:
         """Add lines, given by key. Where `.git` is read-only they wait for a hook."""
         if lines:
             self.private.save(f"{OUTBOX}/{os.urandom(8).hex()}", lines)
-            self.fold()
+            self.flush()
 
-    def fold(self) -> None:
+    def flush(self) -> None:
         if not (self.repository.is_writable() and self.private.paths_in(OUTBOX)):
             return
-        from clickgit.git.notes_tree import update_trees
-        from clickgit.git.objects import open_objects
-
         with self.private.lock("facts"):
             posted, letters = self.private.paths_in(OUTBOX), self._outbox()
-
-            def edit(shelf: NotesTree) -> None:
-                for letter in letters.values():
-                    for key, lines in letter.items():
-                        add_lines(shelf, key, lines)
-
-            update_trees(self.repository, open_objects(self.repository), (FACTS,), edit)
+            notes: dict[str, set[bytes]] = {}
+            for letter in letters.values():
+                for key, lines in letter.items():
+                    notes.setdefault(key, set()).update(lines)
+            self._line_set().add(notes)
             for path in {*posted, *letters}:  # a damaged one too, or every hook would come here
                 discard(path)

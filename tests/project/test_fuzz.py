@@ -17,7 +17,7 @@ from clickgit.base.errors import Refusal
 from clickgit.receipts.files import verify_file
 from clickgit.receipts.model import parse_record
 from clickgit.runners import vocabulary
-from clickgit.store import map_notes as maps
+from clickgit.store.map_notes import MapRule
 from clickgit.store.receipt_notes import unexpired
 from clickgit.ui_facts import lines as fact_lines
 from clickgit_hooks import pre_push, wire
@@ -150,7 +150,7 @@ def test_no_damage_to_a_receipt_leaves_it_intact(repo):
     (good,) = repo.notes("receipts")
     original = parse_record(json.dumps(good).encode())
     for data in variants(good):
-        assert unexpired([data]) | maps.unexpired([data]) <= {data}
+        assert unexpired({data}) | MapRule().kept(set(), {data}) <= {data}
         if (record := parse_record(data)) and record.is_intact:
             assert record.model_dump(exclude={"signature"}) == original.model_dump(
                 exclude={"signature"}

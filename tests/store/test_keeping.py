@@ -24,8 +24,8 @@ def put(repo, ref, key, *lines):
 
 def contents(repo, ref):
     repository = discover(str(repo.path))
-    (shelf,) = read_trees(repository, open_objects(repository), ref)
-    return {key: shelf.lines(key, 1 << 20) for key in shelf.names()}
+    (notes,) = read_trees(repository, open_objects(repository), ref)
+    return {key: notes.lines(key) for key in notes.names()}
 
 
 def fetch(repo, spec):

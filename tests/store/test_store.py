@@ -9,11 +9,12 @@ import time
 import pytest
 
 from clickgit.base.lines import canonical
-from clickgit.git.notes_tree import read_trees
+from clickgit.git.notes_tree import read_trees, update_trees
 from clickgit.git.objects import open_objects
+from clickgit.git.refs import NOTES
 from clickgit.git.repository import discover
 from clickgit.store.key import Key
-from clickgit.store.passes import KEPT_PER_CHECK, NOTES
+from clickgit.store.pass_format import KEPT_PER_CHECK
 from clickgit.store.seal import sealed
 
 GREP = "grep -q ok data.txt"
@@ -65,7 +66,7 @@ def test_the_index_can_be_deleted_or_damaged(repo):
     [
         lambda line: line[: len(line) // 2],
         lambda line: line.replace('"seconds":0', '"seconds":9'),
-        lambda line: line.replace('"v":1', '"v":2'),
+        lambda line: line.replace('"v":1', '"v":3'),
         lambda line: '[1]\n{"v":1,"time":1e9,"kind":[]}\n' + "[" * 100_000,
     ],
     ids=["truncated", "edited", "later version", "nonsense"],
@@ -94,7 +95,7 @@ def test_lost_evidence_costs_a_rerun(repo, loss):
 
 
 def test_entries_of_a_later_version_are_kept(repo):
-    later = {"v": 2, "time": time.time(), "future": True}
+    later = {"v": 3, "time": time.time(), "future": True}
     rewrite_note(repo, json.dumps(later))
     repo.script(GREP).settles()
     assert later in repo.notes()
@@ -124,13 +125,11 @@ def test_baselines_are_capped_and_old_ones_expire(repo):
 
 
 def test_a_ref_that_moved_meanwhile_is_merged_not_overwritten(repo):
-    from clickgit.git.notes_tree import update_trees
-
     repository = discover(str(repo.path))
     objects, ref, raced = open_objects(repository), "refs/click/test", []
 
-    def edit(shelf):
-        shelf.put_lines("aa11", [b"ours"])
+    def edit(notes):
+        notes.put_lines("aa11", [b"ours"])
         if not raced:
             raced.append(True)
             update_trees(repository, objects, (ref,), lambda it: it.put_lines("aa22", [b"theirs"]))

@@ -54,5 +54,5 @@ class Admission:
             from clickgit.store.map_notes import MapNotes
 
             inventory = None if is_forked else splitter.inventory
-            return MapNotes(splitter.context).admits(splitter.plan["digest"], inventory)
+            return MapNotes(splitter.context.repository).admits(splitter.plan["digest"], inventory)
         return self.status == ADMITTED and (is_forked or bool(splitter.session_pass()))

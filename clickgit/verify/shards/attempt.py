@@ -289,9 +289,12 @@ class ShardedAttempt(Attempt):
         splitter, context = self._splitter, self._context
         noted = [context.commit, splitter.plan["digest"], splitter.inventory]
         if splitter.memory.get("noted") != noted and context.repository.is_writable():
-            from clickgit.store.map_notes import MapNotes
+            from clickgit.store.map_notes import MapNotes, MappedShard, ShardMap
 
-            MapNotes(context).add(splitter)
+            parts, costs, name = splitter.parts().items(), splitter.costs, splitter.parent.name
+            shards = [MappedShard(it, part["files"], costs.get(it, 0)) for it, part in parts]
+            found = ShardMap(splitter.plan["digest"], name or None, splitter.inventory, shards)
+            MapNotes(context.repository).add(context.commit, found)
             splitter.remember(noted=noted)
 
 

@@ -1,0 +1,14 @@
+"""UI facts in Git: lines that are only ever added."""
+
+from __future__ import annotations
+
+from clickgit.git.objects import Unreadable
+from clickgit.git.refs import FACTS
+from clickgit.store.line_set import Rule
+
+
+class FactRule(Rule):
+    ref = FACTS
+
+    def on_unreadable(self, _key: str, error: Unreadable) -> None:
+        raise error  # no run can earn a fact again, so none is written over
