@@ -5,17 +5,18 @@ from __future__ import annotations
 import os
 import time
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 from clickgit.base.errors import Refusal
 from clickgit.git.repository import discover
 from clickgit.ui_facts import files, formats, scoring, service
 from clickgit.ui_facts.bootstrap import USUAL_VERSION, bootstrap_text
-from clickgit.ui_facts.models import FactObservation, UIFact
+from clickgit.ui_facts.lines import observations_of
+from clickgit.ui_facts.models import FactObservation, UIFact, fact_record
 from clickgit.ui_facts.store import Store
 
 if TYPE_CHECKING:
-    from clickgit.ui_facts.store import Known
+    from clickgit.ui_facts.records import Known, Score
 
 __all__ = [
     *("FactObservation", "FactRetriever", "FactScore", "FactScorer", "FactStore", "Refusal"),
@@ -40,7 +41,7 @@ Pairs = list[tuple[UIFact, FactScore]]
 
 
 def _model(known: Known) -> UIFact:
-    return UIFact.model_construct(**{name: known[0][name] for name in UIFact.model_fields})
+    return UIFact.model_construct(**known[0])
 
 
 class FactStore:
@@ -79,7 +80,7 @@ class FactStore:
         return _model(known) if (known := self._find(fact_id)) else None
 
     def get_observations(self, fact_id: str) -> list[FactObservation]:
-        found = formats.observations_of(known) if (known := self._find(fact_id)) else []
+        found = observations_of(known) if (known := self._find(fact_id)) else []
         return [FactObservation.model_construct(**fields) for fields in found]
 
 
@@ -95,7 +96,7 @@ class FactScorer:
 
     def score(self, fact: UIFact, observations: list[FactObservation]) -> FactScore:
         seen = sorted((it.observed_at, it.confirmed, it.agent_run_id) for it in observations)
-        return FactScore(**scoring.score_of((fact.model_dump(), seen), self.now))
+        return FactScore(**scoring.score_of((fact_record(fact), seen), self.now))
 
 
 class FactRetriever:
@@ -120,7 +121,7 @@ class FactRetriever:
 
 
 def _plain(pairs: Pairs) -> list[scoring.Scored]:
-    return [({"id": fact.id} | fact.model_dump(), vars(score)) for fact, score in pairs]
+    return [(fact_record(fact), cast("Score", vars(score))) for fact, score in pairs]
 
 
 def to_json(pairs: Pairs) -> str:

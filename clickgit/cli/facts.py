@@ -126,7 +126,9 @@ def decay(
     facts, now = scoring.about(store_here().known(), app_name), time.time()
     found = [scoring.decay_of(known, now, min_score) for known in facts]
     header = ("Id", "Element", "Now", "In 7 days", "In 30 days", "Days left", "Advice")
-    rows = [[f"{it:.2f}" if isinstance(it, float) else it for it in row.values()] for row in found]
+    rows = [
+        [f"{it:.2f}" if isinstance(it, float) else str(it) for it in row.values()] for row in found
+    ]
     if as_json or form is Format.json:
         emit_json(found)
     elif form is Format.markdown:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from clickgit.git.objects import Unreadable
 from clickgit.git.refs import FACTS
-from clickgit.store.line_set import Rule
+from clickgit.git.repository import Repository
+from clickgit.store.line_set import LineSet, Rule
 
 
 class FactRule(Rule):
@@ -12,3 +13,7 @@ class FactRule(Rule):
 
     def on_unreadable(self, _key: str, error: Unreadable) -> None:
         raise error  # no run can earn a fact again, so none is written over
+
+
+def fact_lines(repository: Repository) -> LineSet:
+    return LineSet(repository, FactRule())

@@ -9,7 +9,7 @@ from clickgit.ui_facts.scoring import about, ranked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from clickgit.ui_facts.store import Known
+    from clickgit.ui_facts.records import Known
 
 USUAL_VERSION = "unknown"
 MOST_CHARACTERS = 8_000

@@ -7,7 +7,6 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from clickgit.base.errors import Refusal
 from clickgit.ui_facts.models import FactObservation, UIFact
@@ -16,13 +15,14 @@ from clickgit.ui_facts.service import validated
 LARGEST_FILE = 256 << 20
 _HINT = "Give an export, a bootstrap pack or a database of clickproof's. Nothing was imported."
 
-Raw = tuple[dict[str, Any], list[dict[str, Any]]]
+Fields = dict[str, object]  # not validated yet
+Raw = tuple[Fields, list[Fields]]
 
 
 def _from_database(path: Path) -> list[Raw]:
     with closing(sqlite3.connect(path.resolve().as_uri() + "?mode=ro", uri=True)) as database:
         database.row_factory = sqlite3.Row
-        observations: dict[str, list[dict[str, Any]]] = {}
+        observations: dict[str, list[Fields]] = {}
         for row in database.execute("select * from fact_observations"):
             observations.setdefault(row["fact_id"], []).append(dict(row))
         facts = map(dict, database.execute("select * from ui_facts"))

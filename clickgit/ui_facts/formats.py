@@ -12,8 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from clickgit.ui_facts.scoring import Scored
-    from clickgit.ui_facts.store import Json, Known
+    from clickgit.ui_facts.records import Fact, Known, Score, Scored
 
 COLUMNS = ("Score", "App", "Version", "Element", "Action", "Outcome", "Obs")
 _IN_A_PACK = 20
@@ -31,8 +30,8 @@ def as_json(pairs: list[Scored]) -> str:
     return f'{{\n  "count": {len(pairs)},\n  "facts": {listed}\n}}'
 
 
-def cells(fact: Json, score: Json) -> list[str]:
-    texts = (fact[name] for name in ("app_name", "app_version", "element", "action", "outcome"))
+def cells(fact: Fact, score: Score) -> list[str]:
+    texts = fact["app_name"], fact["app_version"], fact["element"], fact["action"], fact["outcome"]
     return [f"{score['score']:.2f}", *texts, str(score["observation_count"])]
 
 
@@ -47,23 +46,14 @@ def as_markdown(pairs: list[Scored]) -> str:
     return f"## UI facts\n\n_{len(pairs)} fact(s)_\n\n{table}"
 
 
-def observations_of(known: Known) -> list[Json]:
-    from clickgit.ui_facts.lines import short_hash
+def as_export(facts: list[Known], app: str | None) -> dict[str, object]:
+    from clickgit.ui_facts.lines import observations_of  # which `facts query` need not load
 
-    fact_id = known[0]["id"]
-    return [
-        {"id": short_hash(fact_id, moment, confirmed), "fact_id": fact_id}
-        | {"observed_at": moment, "confirmed": confirmed, "agent_run_id": run}
-        for moment, confirmed, run in known[1]
-    ]
-
-
-def as_export(facts: list[Known], app: str | None) -> Json:
     entries = [{"fact": known[0], "observations": observations_of(known)} for known in facts]
     return {"version": "1.0", "app_name": app or "all", "facts": entries, "count": len(entries)}
 
 
-def as_pack(facts: list[Known], app: str | None, now: float) -> Json:
+def as_pack(facts: list[Known], app: str | None, now: float) -> dict[str, object]:
     best = [fact for fact, _ in ranked(facts, now, USUAL_MINIMUM)[:_IN_A_PACK]]
     head = {"version": "1.0", "app_name": app or "all", "bootstrap_pack": True}
     return head | {"facts": best, "count": len(best)}

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import time
-from typing import Annotated, Any
+from typing import Annotated, cast
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, computed_field
 
 from clickgit.base.console import DAY
 from clickgit.ui_facts.bootstrap import USUAL_VERSION
-from clickgit.ui_facts.lines import fact_id, short_hash
+from clickgit.ui_facts.lines import short_hash
+from clickgit.ui_facts.records import Fact, Observation
 from clickgit.ui_facts.scoring import USUAL_MINIMUM
 
 LONGEST_TEXT = 4_000
@@ -78,7 +79,7 @@ class UIFact(NewFact):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def id(self) -> str:
-        return fact_id(vars(self))
+        return short_hash(self.app_name, self.app_version, self.element, self.action)
 
 
 class FactObservation(NewObservation):
@@ -90,7 +91,15 @@ class FactObservation(NewObservation):
         return short_hash(self.fact_id, self.observed_at, self.confirmed)
 
 
-def openai_tools() -> list[dict[str, Any]]:
+def fact_record(fact: UIFact) -> Fact:
+    return cast(Fact, {"id": fact.id} | fact.model_dump())
+
+
+def observation_record(observation: FactObservation) -> Observation:
+    return cast(Observation, {"id": observation.id} | observation.model_dump())
+
+
+def openai_tools() -> list[dict[str, object]]:
     models: dict[str, type[Model]] = {
         "add_ui_fact": NewFact,
         "record_observation": NewObservation,

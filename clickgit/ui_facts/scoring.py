@@ -10,16 +10,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from clickgit.ui_facts.store import Json, Known
-
-    Scored = tuple[Json, Json]  # a fact, and its score
+    from clickgit.ui_facts.records import Decay, Known, Score
+    from clickgit.ui_facts.records import Scored as Scored
 
 USUAL_MINIMUM = 0.5
 _DECAY_PER_DAY = 0.1
 _FULL_WEIGHT_AT = 10  # observations
 
 
-def score_of(known: Known, now: float) -> Json:
+def score_of(known: Known, now: float) -> Score:
     """Age counts from the last confirmation, so that a refutation can only lower a score."""
     fact, observations = known
     confirmations = [moment for moment, confirmed, _ in observations if confirmed]
@@ -41,7 +40,7 @@ def score_of(known: Known, now: float) -> Json:
     }
 
 
-def rounded(score: Json) -> Json:
+def rounded(score: Score) -> Score:
     return score | {
         "score": round(score["score"], 4),
         "staleness_days": round(score["staleness_days"], 2),
@@ -61,7 +60,7 @@ def ranked(facts: Iterable[Known], now: float, minimum: float) -> list[Scored]:
     return sorted((it for it in pairs if it[1]["score"] >= minimum), key=lambda it: -it[1]["score"])
 
 
-def decay_of(known: Known, now: float, minimum: float) -> Json:
+def decay_of(known: Known, now: float, minimum: float) -> Decay:
     score = score_of(known, now)["score"]
     in_a_week, in_a_month = (score * exp(-_DECAY_PER_DAY * days) for days in (7, 30))
     days = 9999.0 if minimum <= 0 else log(max(score / minimum, 1)) / _DECAY_PER_DAY

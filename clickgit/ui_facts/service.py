@@ -5,13 +5,13 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable
 from math import inf, nextafter
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Literal, TypedDict, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from clickgit.base.errors import Refusal
 from clickgit.ui_facts.bootstrap import bootstrap_text
-from clickgit.ui_facts.lines import IDENTITY, fact_line, observation_line
+from clickgit.ui_facts.lines import fact_line, identity, observation_line
 from clickgit.ui_facts.models import (
     Bootstrap,
     FactObservation,
@@ -19,15 +19,20 @@ from clickgit.ui_facts.models import (
     NewObservation,
     Query,
     UIFact,
+    fact_record,
+    observation_record,
 )
+from clickgit.ui_facts.records import Fact, Observation, Score
 from clickgit.ui_facts.scoring import about, ranked, rounded
-from clickgit.ui_facts.store import Store, shelf_key
+from clickgit.ui_facts.store import Store, note_key
 from clickgit_policy.parsing import describe_faults
 
-if TYPE_CHECKING:
-    from clickgit.ui_facts.store import Json
-
 Model = TypeVar("Model", bound=BaseModel)
+
+
+class Answer(TypedDict):
+    fact: Fact
+    score: Score
 
 
 class UnknownFact(Refusal):
@@ -43,37 +48,37 @@ def validated(model: type[Model], fields: object, place: str = "") -> Model:
         raise Refusal(f"{place}{describe_faults(error, 3)}.") from None
 
 
-def _standing(store: Store) -> dict[str, Json]:
+def _standing(store: Store) -> dict[str, Fact]:
     return {fact["id"]: fact for fact, _ in reversed(store.known())}
 
 
-def _require_own_id(fact: Json, standing: Json | None) -> None:
-    if standing and any(fact[name] != standing[name] for name in IDENTITY):
+def _require_own_id(fact: Fact, standing: Fact | None) -> None:
+    if standing and identity(fact) != identity(standing):
         hint = "Ids join the fields with |, so move or drop that sign."
         raise Refusal(f"Another fact has the id {fact['id']} already.", hint)
 
 
-def add(store: Store, given: NewFact) -> tuple[Json, str]:
-    """The fact that now stands, and whether it was `added`, `replaced` or `known`."""
-    fact = UIFact(**vars(given)).model_dump()
+def add(store: Store, given: NewFact) -> tuple[Fact, Literal["added", "replaced", "known"]]:
+    """The fact that now stands, and how it came to."""
+    fact = fact_record(UIFact(**vars(given)))
     _require_own_id(fact, old := _standing(store).get(fact["id"]))
     if old and old["outcome"] == fact["outcome"]:
         return old, "known"
     if old:  # it must win even if the other's clock was ahead
         fact["recorded_at"] = max(fact["recorded_at"], nextafter(old["recorded_at"], inf))
-    store.post({shelf_key(fact["id"]): [fact_line(fact)]})
-    return {"id": fact["id"]} | fact, "replaced" if old else "added"
+    store.add({note_key(fact["id"]): [fact_line(fact)]})
+    return fact, "replaced" if old else "added"
 
 
-def observe(store: Store, given: NewObservation) -> Json:
+def observe(store: Store, given: NewObservation) -> Observation:
     if not (fact := _standing(store).get(given.fact_id)):
         raise UnknownFact(given.fact_id)
-    observation = FactObservation(**vars(given)).model_dump()
-    store.post({shelf_key(fact["id"]): [observation_line(fact, observation)]})
-    return {"id": observation["id"]} | observation
+    observation = observation_record(FactObservation(**vars(given)))
+    store.add({note_key(fact["id"]): [observation_line(fact, observation)]})
+    return observation
 
 
-def query(store: Store, asked: Query) -> list[dict[str, Any]]:
+def query(store: Store, asked: Query) -> list[Answer]:
     facts = about(store.known(), asked.app_name, asked.app_version)
     pairs = ranked(facts, time.time(), asked.min_score)
     return [{"fact": fact, "score": rounded(score)} for fact, score in pairs]
@@ -90,11 +95,11 @@ def add_all(
     standing, counts = _standing(store), {"facts": 0, "observations": 0}
     lines: dict[str, list[bytes]] = {}
     for given, observations in entries:
-        fact = given.model_dump()
+        fact = fact_record(given)
         _require_own_id(fact, standing.setdefault(fact["id"], fact))
-        own = [fact_line(fact), *(observation_line(fact, vars(it)) for it in observations)]
-        lines.setdefault(shelf_key(fact["id"]), []).extend(own)
+        seen = (observation_line(fact, observation_record(it)) for it in observations)
+        lines.setdefault(note_key(fact["id"]), []).extend([fact_line(fact), *seen])
         counts["facts"] += 1
         counts["observations"] += len(observations)
-    store.post(lines)
+    store.add(lines)
     return counts

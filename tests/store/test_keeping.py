@@ -8,7 +8,7 @@ from test_store import GREP, READ_ONLY_GIT
 from test_sync import KEY
 
 from clickgit.git.notes_tree import read_trees, repair, update_trees
-from clickgit.git.objects import open_objects
+from clickgit.git.objects import Objects
 from clickgit.git.packs import MOST_PACKS
 from clickgit.git.refs import FACTS, LARGEST_BLOB, MANIFESTS, MAPS, NOTES, RECEIPTS
 from clickgit.git.repository import discover
@@ -19,12 +19,12 @@ SPECS = ["+refs/notes/*:refs/notes/*", "+refs/*:refs/*"]
 
 def put(repo, ref, key, *lines):
     repository = discover(str(repo.path))
-    update_trees(repository, open_objects(repository), (ref,), lambda it: it.put_lines(key, lines))
+    update_trees(repository, Objects(repository), (ref,), lambda it: it.put_lines(key, lines))
 
 
 def contents(repo, ref):
     repository = discover(str(repo.path))
-    (notes,) = read_trees(repository, open_objects(repository), ref)
+    (notes,) = read_trees(repository, Objects(repository), ref)
     return {key: notes.lines(key) for key in notes.names()}
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from clickgit.base.lines import canonical
 from clickgit.git.notes_tree import read_trees, update_trees
-from clickgit.git.objects import open_objects
+from clickgit.git.objects import Objects
 from clickgit.git.refs import NOTES
 from clickgit.git.repository import discover
 from clickgit.store.key import Key
@@ -126,7 +126,7 @@ def test_baselines_are_capped_and_old_ones_expire(repo):
 
 def test_a_ref_that_moved_meanwhile_is_merged_not_overwritten(repo):
     repository = discover(str(repo.path))
-    objects, ref, raced = open_objects(repository), "refs/click/test", []
+    objects, ref, raced = Objects(repository), "refs/click/test", []
 
     def edit(notes):
         notes.put_lines("aa11", [b"ours"])
