@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from clickgit_observers.trace.record import Trace
 
-OBSERVERS = ("ptrace", "seccomp notification")
+OBSERVERS = PTRACE, NOTIFY = "ptrace", "seccomp notification"
 
 
 class Launch:
@@ -40,6 +40,7 @@ class Report:
         refusal: str = "",
         trace: Trace | None = None,
         seconds: float = 0,
+        supervisor_killed: bool = False,
     ) -> None:
         self.status = status  # minus the signal's number, if one ended the command
         self.start_error = start_error  # errno, if the command never began
@@ -47,3 +48,4 @@ class Report:
         self.refusal = refusal  # why earlier choices of observer did not work
         self.trace = trace
         self.seconds = seconds
+        self.supervisor_killed = supervisor_killed  # so the command's own status is not known

@@ -14,7 +14,8 @@ import sys
 import time
 from _thread import start_new_thread
 
-from clickgit_observers.backends.backend import Mechanism
+from clickgit_observers.backends.backend import Backend
+from clickgit_observers.backends.none import Unobserved
 from clickgit_observers.launch import Launch, Report
 from clickgit_observers.signals import signal
 from clickgit_observers.trace.record import Trace
@@ -26,7 +27,7 @@ except ImportError:  # it is private, so a later Python may drop it
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Iterable
     from typing import NoReturn
 
 
@@ -66,12 +67,13 @@ class Running:
         orders, self._orders = self._orders, -1
         os.close(orders)
         try:
-            status, error, observer, refusal, trace, seconds = marshal.loads(data)
+            fields, trace = marshal.loads(data)
         except (EOFError, ValueError):
-            return Report(-signal.SIGKILL, refusal="the supervising process was killed")
-        return Report(
-            status, error, observer, refusal, Trace.load(trace) if trace else None, seconds
-        )
+            refusal = "the supervising process was killed"
+            return Report(-signal.SIGKILL, refusal=refusal, supervisor_killed=True)
+        report = Report(**fields)
+        report.trace = Trace.load(trace) if report.observer else None
+        return report
 
 
 def start(launch: Launch, fingerprint: Callable[[str], str]) -> Running:
@@ -102,7 +104,6 @@ class _Supervisor:
         self._refusals: list[str] = []
         self._trace = Trace()
         self._command = 0
-        self._finish: Callable[[], None] = lambda: None
 
     def run(self, fingerprint: Callable[[str], str]) -> None:
         self._ignores_children = signal.signal(signal.SIGCHLD, signal.SIG_DFL) == signal.SIG_IGN
@@ -111,74 +112,59 @@ class _Supervisor:
                 os.dup2(descriptor, target)
         for descriptor in {*self._launch.streams, *self._launch.private} - {0, 1, 2}:
             os.close(descriptor)
-        mechanism, channel = self._spawn_somehow(fingerprint)
+        backend, channel = self._spawn_with_best_backend(fingerprint)
         began = time.monotonic()
         self._step_back()
         start_new_thread(self._relay_signals, ())
 
-        process, status = mechanism.wait()
+        process, status = backend.wait()
         while process != self._command:
-            process, status = mechanism.wait()
+            process, status = backend.wait()
         self._command, seconds = 0, time.monotonic() - began
-        survivors = bool(mechanism.name) and not _all_end_soon(mechanism)
-        mechanism.recording = False
+        survivors = bool(backend.name) and not _all_end_soon(backend)
+        backend.recording = False
         if survivors:
             self._trace.gaps.add("it left a process running")
-        self._finish()
+        backend.finish(self._launch.executable)
         os.set_blocking(channel.fileno(), False)
         try:
             error = int(os.read(channel.fileno(), 16) or 0)
         except BlockingIOError:
             error = 0
-        trace = self._trace.dump() if mechanism.name else b""
-        refusal = "; ".join(self._refusals)
+        code, refusal = os.waitstatus_to_exitcode(status), "; ".join(self._refusals)
+        report = Report(code, error, backend.name, refusal, seconds=seconds)
         try:
-            code = os.waitstatus_to_exitcode(status)
             with open(self._answers, "wb") as answers:
-                answers.write(marshal.dumps((code, error, mechanism.name, refusal, trace, seconds)))
+                answers.write(marshal.dumps((vars(report), self._trace.dump())))
         finally:
             if survivors:
-                _serve_survivors(mechanism)
+                _serve_survivors(backend)
 
-    def _mechanisms(self, fingerprint: Callable[[str], str]) -> Iterator[Mechanism]:
-        wanted = self._launch.observers
-        if not wanted:
-            return
+    def _backends(self, fingerprint: Callable[[str], str]) -> Iterable[Backend]:
+        if not self._launch.observers:
+            return ()
         if sys.platform != "linux":
             raise OSError(0, "there is no observer for this system yet")
-        from clickgit_observers.backends.linux.syscalls import AUDIT_ARCHES, MACHINE
-
-        if MACHINE not in AUDIT_ARCHES or sys.maxsize < 1 << 32:
-            raise OSError(0, "there is no observer for this processor yet")
         with open("/proc/self/status", "rb") as status:
             if b"TracerPid:\t0\n" not in status.read():
                 raise OSError(0, "another observer is already watching")
-        from clickgit_observers.backends.linux.decoder import Decoder
+        from clickgit_observers.backends.linux.choice import backends
 
-        decoder = Decoder(self._trace, fingerprint, self._launch.env.get("TMPDIR") or "/tmp")
-        self._finish = lambda: decoder.finish(self._launch.executable)
-        if "ptrace" in wanted:
-            from clickgit_observers.backends.linux.ptrace import Ptrace
+        return backends(self._launch, self._trace, fingerprint)
 
-            yield Ptrace(decoder)
-        if "seccomp notification" in wanted:
-            from clickgit_observers.backends.linux.notify import Notify
-
-            yield Notify(decoder)
-
-    def _spawn_somehow(self, fingerprint: Callable[[str], str]) -> tuple[Mechanism, socket]:
+    def _spawn_with_best_backend(self, fingerprint: Callable[[str], str]) -> tuple[Backend, socket]:
         try:
-            for mechanism in self._mechanisms(fingerprint):
+            for backend in self._backends(fingerprint):
                 try:
-                    return mechanism, self._spawn(mechanism)
+                    return backend, self._spawn(backend)
                 except OSError as error:
-                    self._refusals.append(f"{mechanism.name}: {error.strerror}")
+                    self._refusals.append(f"{backend.name}: {error.strerror}")
         except Exception as error:  # a fault of ours must never keep the check from running
             self._refusals.append(getattr(error, "strerror", None) or repr(error))
-        plain = Mechanism()
+        plain = Unobserved()
         return plain, self._spawn(plain)
 
-    def _spawn(self, mechanism: Mechanism) -> socket:
+    def _spawn(self, backend: Backend) -> socket:
         if os.getppid() not in (self._caller, 0):  # 0: it is outside our namespace
             os._exit(0)  # it was killed while we loaded, so nobody wants the command any more
         ours, theirs = socketpair()
@@ -186,14 +172,14 @@ class _Supervisor:
         if child == 0:
             try:
                 ours.close()
-                self._become_command(mechanism, theirs)
+                self._become_command(backend, theirs)
             finally:
                 os._exit(127)
         theirs.close()
         try:
-            mechanism.attach(child)
+            backend.attach(child)
             os.write(ours.fileno(), b".")
-            mechanism.begin(ours)
+            backend.begin(ours)
             if os.read(ours.fileno(), 1) != b".":
                 reason = os.read(ours.fileno(), 200).lstrip(b"!").decode()
                 raise OSError(0, reason or "the system refused it")
@@ -205,7 +191,7 @@ class _Supervisor:
         self._command = child
         return ours
 
-    def _become_command(self, mechanism: Mechanism, channel: socket) -> NoReturn:
+    def _become_command(self, backend: Backend, channel: socket) -> NoReturn:
         launch = self._launch
         if launch.own_group:
             os.setpgid(0, 0)
@@ -218,12 +204,12 @@ class _Supervisor:
                 signal.signal(number, signal.SIG_DFL)
         if self._ignores_children:
             signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-        env = mechanism.environment(launch.executable, launch.argv, launch.env)
+        env = backend.environment(launch.executable, launch.argv, launch.env)
         os.chdir(launch.folder)
         if not os.read(channel.fileno(), 1):
             os._exit(127)
         try:
-            mechanism.confine(channel)
+            backend.confine(channel)
         except OSError as error:
             os.write(channel.fileno(), f"!!{error.strerror}".encode())
             os._exit(127)
@@ -283,18 +269,18 @@ def _slowness() -> float:
         return 1
 
 
-def _all_end_soon(mechanism: Mechanism) -> bool:
+def _all_end_soon(backend: Backend) -> bool:
     deadline = time.monotonic() + _GRACE_SECONDS * _slowness()
     try:
         while time.monotonic() < deadline:
-            if mechanism.wait(os.WNOHANG)[0] == 0:
+            if backend.wait(os.WNOHANG)[0] == 0:
                 time.sleep(0.0005)
     except ChildProcessError:
         return True
     return False
 
 
-def _serve_survivors(mechanism: Mechanism) -> None:
+def _serve_survivors(backend: Backend) -> None:
     """A filtered call fails unless somebody answers it, so stay, detached, until all are gone."""
     os.setsid()
     os.chdir("/")
@@ -307,6 +293,6 @@ def _serve_survivors(mechanism: Mechanism) -> None:
             continue
     try:
         while True:
-            mechanism.wait()
+            backend.wait()
     except ChildProcessError:
         return

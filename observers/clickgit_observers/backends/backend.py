@@ -1,15 +1,13 @@
-"""What the supervisor asks of a way of observing. By itself, this one observes nothing."""
+"""What the supervisor asks of a way of observing."""
 
 from __future__ import annotations
-
-import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from _socket import socket
 
 
-class Mechanism:
+class Backend:
     name = ""
     recording = False
 
@@ -28,4 +26,8 @@ class Mechanism:
         return env
 
     def wait(self, flags: int = 0) -> tuple[int, int]:
-        return os.waitpid(-1, flags)
+        """Serve the check's calls until some process ends; as `os.waitpid` otherwise."""
+        raise NotImplementedError
+
+    def finish(self, executable: str, /) -> None:
+        """Complete the trace, once the command has ended."""

@@ -1,6 +1,8 @@
 """Probes run inside a Python that the check starts, and say what its calls were for.
 
-They only annotate the kernel's trace. `boot/sitecustomize.py` loads `python_probe.py`.
+They only annotate the kernel's trace. `boot/sitecustomize.py` imports this package there under
+another name, and calls `start`. So its modules import each other relatively, and nothing else that
+is not built in or loaded already, in CPython 3.10 or later. This file is for the observer alone.
 """
 
 from __future__ import annotations

@@ -15,17 +15,17 @@ the names by which that is done. Records:
 import os
 import sys
 
+from .exchange import _exchange
+from .patching import calling_frame, replace, wrap
+from .protocol import FOR_IMPORT
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from types import CodeType
     from typing import Any
 
-    from clickgit_observers.probes.exchange import _exchange
-    from clickgit_observers.probes.protocol import FOR_IMPORT
-    from clickgit_observers.probes.python_probe import _caller, _frame, _wrap
+    from .patching import Function
 
-    Function = Callable[..., Any]
 
 _TOOL, _TOOL_NAME = 4, "git click"
 _FUNCTION = 1
@@ -48,10 +48,11 @@ _PLACES_IN_CODE = {
 }
 _DISASSEMBLY = ("_unpack_opargs", "_get_instructions_bytes", "findlinestarts")
 _LIBRARY = os.path.dirname(os.__file__) + "/"
-_Module = type(sys)
+_Module, _frame = type(sys), sys._getframe
 _namespace_of = vars(_Module)["__dict__"].__get__
 _set_class = vars(object)["__class__"].__set__
 
+_monitoring: "Any" = getattr(sys, "monitoring", None)
 _paths_watched: "set[str]" = set()
 _modules: "dict[int, tuple[Any, str]]" = {}  # those whose lookups are watched, by id
 _unreported: "list[tuple[Any, str]]" = []
@@ -266,7 +267,9 @@ def _report() -> None:
         _count_whole()
 
 
-def _watch_code() -> None:
+def watch_code() -> None:
+    if not (_monitoring and _exchange.orders["functions"]):
+        return
     machinery: Any = sys.modules["_frozen_importlib_external"]
     loaders = machinery.SourceFileLoader
 
@@ -274,16 +277,16 @@ def _watch_code() -> None:
         return FOR_IMPORT + path[1:] if path in _importing else path
 
     stat = machinery._path_stat
-    machinery._path_stat = lambda path: stat(marked(path))
+    replace(machinery, "_path_stat", lambda path: stat(marked(path)))
 
-    @_wrap(loaders, "get_data")
+    @wrap(loaders, "get_data")
     def get_data(original: "Function", loader: "Any", path: "Any") -> "Any":
         return original(loader, marked(path))
 
-    @_wrap(loaders, "get_code")
+    @wrap(loaders, "get_code")
     def get_code(original: "Function", loader: "Any", name: str) -> "Any":
         __tracebackhide__ = True
-        path, caller = loader.path, _caller()
+        path, caller = loader.path, calling_frame()
         is_plain = type(loader) is loaders and caller.f_code.co_name == "exec_module"
         is_own = is_plain and _exchange.is_projects(path) and _exchange.is_own_process()
         module = caller.f_locals.get("module") if is_own else None
@@ -306,8 +309,3 @@ def _watch_code() -> None:
         return code
 
     _exchange.before_flush.append(_report)
-
-
-_monitoring: "Any" = getattr(sys, "monitoring", None)
-if _monitoring and _exchange.orders["functions"]:
-    _watch_code()

@@ -8,13 +8,13 @@ before that, once its module does.
 import os
 import sys
 
+from .calls import tell
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType
     from typing import Any
 
-    # The loader runs that module in this one's namespace.
-    from clickgit_observers.probes.python_probe import _frame, _tell
 
 # On any object, so that wrappers such as django.utils.timezone count as well.
 _CLOCKS = frozenset(("now", "utcnow", "today", "localdate", "localtime", "gmtime", "time_ns"))
@@ -26,7 +26,7 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
 # The lower numbers are for debuggers, coverage, profilers and `code_watch`.
 _CLOCK_TOOL, _CLOCK_TOOL_NAME = 5, "git click date"
 
-_process_id, _variables = os.getpid, os.environ
+_process_id, _variables, _frame = os.getpid, os.environ, sys._getframe
 _monitor: "Any" = getattr(sys, "monitoring", None)
 _encodings: "dict[str, tuple[int, int, int]]" = {}
 _told_dates: "set[int]" = set()
@@ -84,9 +84,9 @@ def _is_projects(file: str, runner: "Any") -> bool:
 
 
 def _tell_date(*_event: "Any") -> None:
-    if _process_id() not in _told_dates:  # a forked shard has books of its own
+    if _process_id() not in _told_dates:  # a forked shard has a trace of its own
         _told_dates.add(_process_id())
-        _tell("date", _variables.get("TZ", "") or ("UTC0" if "TZ" in _variables else ""))
+        tell("date", _variables.get("TZ", "") or ("UTC0" if "TZ" in _variables else ""))
 
 
 def _tell_date_on_start(code: "CodeType") -> None:
@@ -123,5 +123,5 @@ def _hear_exec(event: str, arguments: "tuple[Any, ...]") -> None:
             _tell_date()
 
 
-sys.addaudithook(_hear_exec)
-_tell("watching")
+def install() -> None:
+    sys.addaudithook(_hear_exec)

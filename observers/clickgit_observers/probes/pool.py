@@ -4,29 +4,26 @@ A nursery does the forking and nothing else. The first process goes on to replay
 and what it reads and runs for that must not reach a later shard unseen.
 """
 
+import atexit
 import gc
 import os
 import sys
 import time
+
+from .calls import tell
+from .code_watch import _Module, _namespace_of, watch_code
+from .exchange import _exchange, _getpid, _write, narrow_import_listings, pass_over_known_modules
+from .forking import _has_child_besides, _has_threads, _held_file, _lost_thread, _open_files
+from .parts import cost_of, parts_of, share_of, test_files
+from .protocol import EXCHANGE_VARIABLE, FIRST_SHARD, PROGRESS, SESSION
+from .records import as_record, read_records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any, NoReturn
 
-    from clickgit_observers.probes.code_watch import _Module, _namespace_of
-    from clickgit_observers.probes.exchange import _exchange, _getpid, _write
-    from clickgit_observers.probes.forking import (
-        _has_child_besides,
-        _has_threads,
-        _held_file,
-        _lost_thread,
-        _open_files,
-    )
-    from clickgit_observers.probes.parts import Part, cost_of, parts_of, share_of, test_files
-    from clickgit_observers.probes.protocol import FIRST_SHARD, PROGRESS, SESSION
-    from clickgit_observers.probes.python_probe import _tell
-    from clickgit_observers.probes.records import as_record, read_records
+    from .parts import Part
 
     Emit = Callable[..., None]
     Work = Callable[[Part, Emit], "dict[str, Any]"]
@@ -41,7 +38,15 @@ _clock, _exit = time.perf_counter, os._exit
 # Starting a runner makes many objects and next to no garbage.
 _thresholds = gc.get_threshold()
 _RARELY = (200_000, *_thresholds[1:])
-gc.set_threshold(*_RARELY)
+
+
+def prepare_for_shards() -> None:
+    narrow_import_listings()
+    pass_over_known_modules()
+    watch_code()
+    del os.environ[EXCHANGE_VARIABLE]
+    atexit.register(_exchange.finish)
+    gc.set_threshold(*_RARELY)
 
 
 def _collect_garbage_as_usual() -> None:
@@ -57,11 +62,11 @@ def _run_whole(reason: str, anew: bool = False) -> None:
 
 def _as_inventory(call: "Callable[..., Any]", *arguments: "Any", **keywords: "Any") -> "Any":
     """A listing that only finds test files. No shard depends on it, as each is given its own."""
-    _tell("part", str(SESSION))
+    tell("part", str(SESSION))
     try:
         return call(*arguments, **keywords)
     finally:
-        _tell("part", str(_exchange.part))
+        tell("part", str(_exchange.part))
 
 
 def _relative(path: str) -> str:
@@ -211,17 +216,14 @@ def _nurse(
                 os.kill(child, signal.SIGINT)
 
 
-def _own_exit_handlers() -> "Any":
+def _own_exit_handlers() -> None:
     """Those so far belong to the first process, but two also serve whatever comes later."""
-    import atexit
-
     atexit._clear()
     if util := sys.modules.get("multiprocessing.util"):
         atexit.register(util._exit_function)
     if weakref := sys.modules.get("weakref"):
         weakref.finalize._registry.clear()
         atexit.register(weakref.finalize._exitfunc)
-    return atexit
 
 
 def _new_modules(inherited: "set[str]") -> "dict[str, str]":
@@ -236,7 +238,8 @@ def _new_modules(inherited: "set[str]") -> "dict[str, str]":
 def _be_shard(number: int, part: "Part", work: "Work") -> "NoReturn":
     status, process, began = 1, _getpid(), _clock()
     try:
-        atexit, inherited = _own_exit_handlers(), set(sys.modules)
+        _own_exit_handlers()
+        inherited = set(sys.modules)
         flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
         events = os.open(f"{_exchange.folder}/{number}.events", flags, 0o600)
 

@@ -7,14 +7,14 @@ Each shard has to do the same, so such a folder is *put off* until the forks are
 import os
 import sys
 
+from .pool import _as_inventory, _relative
+from .pytest_obstacles import _HOOKS_ON_TESTS
+from .pytest_patches import list_for_collection
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
-
-    from clickgit_observers.probes.pool import _as_inventory, _relative
-    from clickgit_observers.probes.pytest_obstacles import _HOOKS_ON_TESTS
-    from clickgit_observers.probes.python_probe import _list_for_collection
 
 
 class _Finder:
@@ -61,7 +61,7 @@ class _Finder:
 
     def _list_tests(self, folder: "Any", *args: "Any", **keywords: "Any") -> "Any":
         plain = getattr(self._scandir, "__wrapped__", self._scandir)
-        return _as_inventory(_list_for_collection, self._config, plain, folder, *args, **keywords)
+        return _as_inventory(list_for_collection, self._config, plain, folder, *args, **keywords)
 
     def _list_with(self, scandir: "Callable[..., Any]") -> None:
         for module in self._listers:

@@ -3,11 +3,12 @@
 import os
 import sys
 
+from .exchange import _exchange
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from clickgit_observers.probes.exchange import _exchange
 
 # These speak of the whole run, or take it over. Each is named as pytest stores it, and as typed.
 _WHOLE_RUN_OPTIONS = {
@@ -62,10 +63,10 @@ def _whole_run_reason(config: "Any") -> str:
     return "it names single tests" if any("::" in str(argument) for argument in config.args) else ""
 
 
-def _reach_of(hooks: "Any", *names: str) -> "dict[str, Any]":
+def _reach_of(hooks: "Any", *names: str) -> "dict[str, object]":
     """The names that the project's such hooks and their helpers use, with the globals' values."""
     pending = [it.function for name in names for it in getattr(hooks, name).get_hookimpls()]
-    found: dict[str, Any] = {}
+    found: dict[str, object] = {}
     for function in pending:
         own = getattr(function, "__code__", None)
         codes = [own] if own and _exchange.is_projects(own.co_filename) else []

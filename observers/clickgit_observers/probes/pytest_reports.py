@@ -2,13 +2,15 @@
 
 import sys
 
+from .exchange import _exchange
+from .pool import _clock, _relative, _takes
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from clickgit_observers.probes.exchange import _exchange
-    from clickgit_observers.probes.parts import Part
-    from clickgit_observers.probes.pool import Emit, _clock, _relative, _takes
+    from .parts import Part
+    from .pool import Emit
 
 
 class _Recorder:

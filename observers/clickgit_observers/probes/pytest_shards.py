@@ -4,30 +4,22 @@ import gc
 import os
 import sys
 
+from .exchange import _exchange
+from .forking import _forking_obstacle
+from .patching import PATCHES, wrap
+from .pool import _Pool, _run_whole, _stale_parts, prepare_for_shards
+from .pytest_files import _Finder
+from .pytest_obstacles import _judging_hook, _tidying_hook, _whole_run_reason
+from .pytest_reports import _Recorder, _Replay
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
     from typing import Any
 
-    from clickgit_observers.probes.exchange import _exchange
-    from clickgit_observers.probes.forking import _forking_obstacle
-    from clickgit_observers.probes.parts import Part
-    from clickgit_observers.probes.pool import (
-        Emit,
-        _Pool,
-        _run_whole,
-        _stale_parts,
-    )
-    from clickgit_observers.probes.pytest_files import _Finder
-    from clickgit_observers.probes.pytest_obstacles import (
-        _judging_hook,
-        _tidying_hook,
-        _whole_run_reason,
-    )
-    from clickgit_observers.probes.pytest_reports import _Recorder, _Replay
-    from clickgit_observers.probes.python_probe import _PATCHES, _wrap
+    from .parts import Part
+    from .patching import Function
+    from .pool import Emit
 
-    Function = Callable[..., Any]
 
 _FAILED, _NO_TESTS = 1, 5
 
@@ -65,17 +57,17 @@ def _detach(config: "Any") -> None:
 
 def _parse_each_source_once() -> None:
     """pytest parses and walks a whole file again for each frame of each failure."""
-    trees: dict[str, Any] = {}
+    trees: dict[str, object] = {}
     ranges: dict[tuple[str, int], Any] = {}
 
-    @_wrap(sys.modules["_pytest._code.code"], "getstatementrange_ast")
+    @wrap(sys.modules["_pytest._code.code"], "getstatementrange_ast")
     def statement_range(original: "Function", line: int, source: "Any", **_: "Any") -> "Any":
         if ((text := str(source)), line) not in ranges:
             ranges[text, line] = original(line, source, astnode=trees.get(text))
             trees[text] = ranges[text, line][0]
         return ranges[text, line]
 
-    @_wrap(sys.modules["_pytest._code.source"], "_statement_linenos")
+    @wrap(sys.modules["_pytest._code.source"], "_statement_linenos")
     def statement_lines(original: "Function", tree: "Any") -> "Any":
         if not hasattr(tree, "statement_lines"):
             tree.statement_lines = original(tree)
@@ -158,7 +150,7 @@ def _run_split(session: "Any", finder: "_Finder", pool: "_Pool") -> "Any":
 
 
 def _patch_pytest_main(module: "Any") -> None:
-    @_wrap(module, "_main")
+    @wrap(module, "_main")
     def _main(main: "Function", config: "Any", session: "Any") -> "Any":
         __tracebackhide__ = True
         if _exchange.is_sharding:  # a test runs pytest in its own process
@@ -188,4 +180,6 @@ def _patch_pytest_main(module: "Any") -> None:
         return _run_split(session, finder, pool)
 
 
-_PATCHES["_pytest.main"] = _patch_pytest_main
+def install() -> None:
+    prepare_for_shards()
+    PATCHES["_pytest.main"] = _patch_pytest_main

@@ -3,28 +3,32 @@
 import os
 import sys
 
+from .calls import real_stat
+from .exchange import _exchange
+from .forking import _forking_obstacle
+from .parts import test_files
+from .patching import PATCHES, wrap
+from .pool import (
+    _as_inventory,
+    _clock,
+    _Pool,
+    _relative,
+    _run_whole,
+    _stale_parts,
+    _takes,
+    prepare_for_shards,
+)
+from .protocol import REPEAT
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any
 
-    from clickgit_observers.probes.exchange import _exchange
-    from clickgit_observers.probes.forking import _forking_obstacle
-    from clickgit_observers.probes.parts import Part, test_files
-    from clickgit_observers.probes.pool import (
-        Emit,
-        _as_inventory,
-        _clock,
-        _Pool,
-        _relative,
-        _run_whole,
-        _stale_parts,
-        _takes,
-    )
-    from clickgit_observers.probes.protocol import REPEAT
-    from clickgit_observers.probes.python_probe import _PATCHES, _stat, _wrap
+    from .parts import Part
+    from .patching import Function
+    from .pool import Emit
 
-    Function = Callable[..., Any]
     # By file or package: the top folder, and the arguments with which discovery loads it.
     Steps = dict[str, tuple[Any, ...]]
 
@@ -55,7 +59,9 @@ def _is_projects_package(module: "Any") -> bool:
 
 def _has_code(package: str) -> bool:
     try:
-        return _stat(f"{package}/__init__.py", dir_fd=REPEAT).st_size > 0  # the import is an input
+        return (
+            real_stat(f"{package}/__init__.py", dir_fd=REPEAT).st_size > 0
+        )  # the import is an input
     except OSError:
         return False
 
@@ -250,7 +256,7 @@ def _split(program: "Any", create: "Callable[[], Any]", discovers: bool) -> None
 
 
 def _patch_unittest_main(module: "Any") -> None:
-    @_wrap(module.TestProgram, "createTests")
+    @wrap(module.TestProgram, "createTests")
     def create_tests(
         original: "Function", program: "Any", /, *args: "Any", **keywords: "Any"
     ) -> None:
@@ -263,7 +269,7 @@ def _patch_unittest_main(module: "Any") -> None:
         discovers = bool(keywords.get("from_discovery"))
         _split(program, lambda: original(program, *args, **keywords), discovers)
 
-    @_wrap(module.TestProgram, "runTests")
+    @wrap(module.TestProgram, "runTests")
     def run_tests(original: "Function", program: "Any") -> None:
         try:
             original(program)
@@ -280,4 +286,6 @@ def _patch_unittest_main(module: "Any") -> None:
             raise SystemExit(0) from None
 
 
-_PATCHES["unittest.main"] = _patch_unittest_main
+def install() -> None:
+    prepare_for_shards()
+    PATCHES["unittest.main"] = _patch_unittest_main

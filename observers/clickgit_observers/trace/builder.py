@@ -1,4 +1,4 @@
-"""Bookkeeping for each path, at the moment just before a call acts on it."""
+"""Builds the trace. A backend calls it for each path, just before the check acts on that path."""
 
 from __future__ import annotations
 
@@ -7,8 +7,7 @@ import time
 from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 from clickgit_observers import listing
-from clickgit_observers.files import ABSENT, MODE, Signature, is_racy, signature
-from clickgit_observers.trace.record import (
+from clickgit_observers.events import (
     MOVED_FOLDER,
     PREPARING,
     PRIVATE,
@@ -17,9 +16,9 @@ from clickgit_observers.trace.record import (
     SEEKING,
     STAT,
     TYPE,
-    Touch,
-    Trace,
 )
+from clickgit_observers.files import ABSENT, MODE, Signature, is_racy, signature
+from clickgit_observers.trace.record import Touch, Trace, View
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,11 +39,15 @@ def _looks_random(name: str) -> bool:
     return any(len(w) >= 6 and not (plain and w.isalpha() and w[1:].islower()) for w in words)
 
 
-class Ledger:
+class TraceBuilder:
     def __init__(
-        self, trace: Trace, fingerprint: Callable[[str], str], temporary: str, common: Ledger | None
+        self,
+        trace: Trace,
+        fingerprint: Callable[[str], str],
+        temporary: str,
+        common: TraceBuilder | None,
     ) -> None:
-        """`common` is the ledger of what came before, if this one is for a part of the run."""
+        """`common` is the builder of what came before, if this one is for a part of the run."""
         self._trace, self._common = trace, common
         if common:
             trace.fresh_folders |= common._trace.fresh_folders
@@ -77,9 +80,9 @@ class Ledger:
             if self._is_scratch(path, now != ABSENT) or is_pseudo(path):
                 return None
             inherited = self._common and self._common._trace.touches.get(path)
-            if inherited and any(bits & PRIVATE for bits in inherited[2].values()):
+            if inherited and any(bits & PRIVATE for bits in inherited.writes.values()):
                 return None
-            touch = self._trace.touches[path] = (now, {}, {})
+            touch = self._trace.touches.setdefault(path, Touch((now, {}, {})))
         return touch
 
     def look(self, path: str, now: Signature, program: str, how: int) -> None:
@@ -117,7 +120,7 @@ class Ledger:
 
     def keep_content(self, path: str) -> None:
         touch = self._trace.touches.get(path)
-        if path not in self._trace.early and touch and touch[0] == signature(path):
+        if path not in self._trace.early and touch and touch.before == signature(path):
             self._trace.early[path] = self._fingerprint(path)
 
     def make_scratch(self, path: str) -> None:
@@ -166,7 +169,7 @@ class Ledger:
             first, _, strays = views[program]
             strays.update(e for e in set(entries) ^ set(first) if e[1:] not in written)
         else:
-            views[program] = (entries, set(written), set())
+            views[program] = View((entries, set(written), set()))
             # A descriptor may come from another program, which then had the only opening.
             self._trace.unexplained.setdefault(path, {}).setdefault(program, 1)
 
@@ -175,4 +178,6 @@ class Ledger:
         touch = self._trace.touches.get(path)
         if touch is None:
             return self._is_scratch(path)
-        return signature(path) != touch[0] and any(bits & REPLACE for bits in touch[2].values())
+        return signature(path) != touch.before and any(
+            bits & REPLACE for bits in touch.writes.values()
+        )

@@ -4,34 +4,61 @@ from __future__ import annotations
 
 import marshal
 
+from clickgit_observers.events import *  # noqa: F403  (a trace is read in these words too)
 from clickgit_observers.files import Signature
 
-# How a program looked at a path.
-TYPE, MODE, STAT, READ, EXCLUSIVE = 1, 2, 4, 8, 16
-# How a program wrote to it.
-REPLACE, MODIFY, APPEND, PRIVATE, MOVED_FOLDER = 1, 2, 4, 8, 16
-
-# Stand-ins for a program's name while a probe explains its calls.
-PREPARING = "(preparing an output)"
-UNUSED = "(result unused)"
-IMPORTING = "(importing)"
-# The start of the name of a `find` that asks after tool caches. Their names follow.
-SEEKING = "find:"
-
 Uses = dict[str, int]
-"""Bits of one of the two sets above, for each program by name."""
+"""For each program by name, the bits of `events` for how it looked, or for how it wrote."""
 
-Touch = tuple[Signature, Uses, Uses]
-"""A path as the run first met it, the looks that saw that state, and the writes."""
 
-View = tuple[list[str], set[str], set[str]]
-"""A folder's entries when a program first listed it, the names that the run had written there by
-then, and entries that came or went between its listings with no write of the run behind them."""
+# Both are named tuples written out, as `typing` or `collections` would delay the check's start.
+class Touch(tuple[Signature, Uses, Uses]):
+    """A path as the run first met it, the looks that saw that state, and the writes."""
+
+    __slots__ = ()
+
+    @property
+    def before(self) -> Signature:
+        return self[0]
+
+    @property
+    def looks(self) -> Uses:
+        return self[1]
+
+    @property
+    def writes(self) -> Uses:
+        return self[2]
+
+
+class View(tuple[list[str], set[str], set[str]]):
+    """A folder as one program listed it."""
+
+    __slots__ = ()
+
+    @property
+    def entries(self) -> list[str]:
+        """At its first listing."""
+        return self[0]
+
+    @property
+    def written(self) -> set[str]:
+        """The names that the run had written there by then."""
+        return self[1]
+
+    @property
+    def strays(self) -> set[str]:
+        """Entries that came or went between its listings, with no write of the run behind them."""
+        return self[2]
+
+
+class _Touches(dict[str, Touch]):
+    def __setitem__(self, path: str, touch: tuple[Signature, Uses, Uses]) -> None:
+        super().__setitem__(path, Touch(touch))
 
 
 class Trace:
     def __init__(self) -> None:
-        self.touches: dict[str, Touch] = {}
+        self.touches = _Touches()
         # Content as first met, for files whose signature alone could not vouch for it later.
         self.early: dict[str, str] = {}
         self.views: dict[str, dict[str, View]] = {}
@@ -60,17 +87,29 @@ class Trace:
         self.interrupted = False  # by a signal from outside, sent straight to one of its processes
         # Reasons to think that being observed changed what the command did.
         self.hazards: set[str] = set()
-        self.parts: dict[int, Trace] = {}  # of a sharded run, whose common part this one is
+        self.signal_hazards: set[str] = set()  # those of them that another backend would not have
+        self.parts: dict[int, Trace] = {}  # of a run that has parts, whose common one this is
         self.common: Trace | None = None  # the other way round, once it has been loaded
 
+    def add_signal_hazard(self, reason: str) -> None:
+        self.hazards.add(reason)
+        self.signal_hazards.add(reason)
+
     def dump(self) -> bytes:
-        return marshal.dumps(vars(self) | {"parts": {n: it.dump() for n, it in self.parts.items()}})
+        plain = {
+            "touches": {path: tuple(touch) for path, touch in self.touches.items()},
+            "views": {p: {n: tuple(v) for n, v in it.items()} for p, it in self.views.items()},
+            "parts": {number: part.dump() for number, part in self.parts.items()},
+        }
+        return marshal.dumps(vars(self) | plain)
 
     @classmethod
     def load(cls, data: bytes) -> Trace:
-        trace = cls()
-        fields = marshal.loads(data)
-        vars(trace).update(fields, parts={n: cls.load(it) for n, it in fields["parts"].items()})
+        trace, fields = cls(), marshal.loads(data)
+        vars(trace).update(fields)
+        trace.touches = _Touches({path: Touch(it) for path, it in trace.touches.items()})
+        trace.views = {p: {n: View(v) for n, v in it.items()} for p, it in trace.views.items()}
+        trace.parts = {number: cls.load(part) for number, part in fields["parts"].items()}
         for part in trace.parts.values():
             part.common = trace
         return trace

@@ -7,7 +7,6 @@ from stat import S_ISSOCK
 
 from clickgit_observers import files
 from clickgit_observers.backends.linux import parts, processes
-from clickgit_observers.backends.linux.books import CWD, INT, Books
 from clickgit_observers.backends.linux.file_calls import FileCalls
 from clickgit_observers.backends.linux.network import NAME_SERVICES, unix_path
 from clickgit_observers.backends.linux.syscalls import (
@@ -17,19 +16,14 @@ from clickgit_observers.backends.linux.syscalls import (
     NUMBERS,
     READS,
 )
+from clickgit_observers.backends.linux.traced_run import CWD, INT, TracedRun
+from clickgit_observers.events import MODE, PREPARING, STAT, TYPE, UNUSED
 from clickgit_observers.files import ABSENT
 from clickgit_observers.probes import FOLDER as PROBES
 from clickgit_observers.probes.protocol import MESSAGE, SEPARATOR, TYPE_ONLY
 from clickgit_observers.signals import signal
 from clickgit_observers.trace.builder import is_pseudo
-from clickgit_observers.trace.record import (
-    MODE,
-    PREPARING,
-    STAT,
-    TYPE,
-    UNUSED,
-    Trace,
-)
+from clickgit_observers.trace.record import Trace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,8 +59,8 @@ class Decoder:
     def __init__(self, trace: Trace, fingerprint: Callable[[str], str], temporary: str) -> None:
         self.trace = trace
         self.proc_ids = processes.ProcIds()
-        self._books = Books(trace, fingerprint, temporary)
-        self._files = FileCalls(self._books)
+        self._run = TracedRun(trace, fingerprint, temporary)
+        self._files = FileCalls(self._run)
         self._has_parts = False
         self._caller = 0
         self._handlers = {NUMBERS[n]: h for n, h in self._table().items() if n in NUMBERS}
@@ -76,7 +70,7 @@ class Decoder:
         os.close(os.open(f"/proc/{self.proc_ids[process]}/mem", os.O_RDONLY))
 
     def finish(self, executable: str) -> None:
-        self._books.inherited.finish()
+        self._run.inherited.finish()
         # The one call whose answer we know proves that we were reading the right process.
         if self._files.first_program != executable:
             self.trace.gaps.add("the observer could not see into it")
@@ -84,17 +78,17 @@ class Decoder:
     def decode(self, thread: int, arch: int, number: int, arguments: Sequence[int]) -> None:
         self._caller = thread
         if self._has_parts:
-            self._books.turn_to(parts.part_of(thread))
+            self._run.enter_part(parts.part_of(thread))
         handler = self._handlers.get(number) if arch == _ARCH else None
         if handler is None:
-            self._books.trace.gaps.add("it made a system call that the observer does not know")
+            self._run.trace.gaps.add("it made a system call that the observer does not know")
             return
         try:
             handler(self.proc_ids[thread], arguments)
         except (FileNotFoundError, ProcessLookupError):
             pass  # the process was killed, or named a descriptor that it does not have
         except Exception as error:  # a fault of ours must never fail the check
-            self._books.trace.gaps.add(f"the observer lost an event ({error!r})")
+            self._run.trace.gaps.add(f"the observer lost an event ({error!r})")
 
     def _table(self) -> dict[str, Handler]:
         look, modify, create = self._looker, self._modifier, self._files.create
@@ -154,17 +148,17 @@ class Decoder:
             "sendmsg": lambda t, a: self._send(t, a[0], a[1], 1),
             "sendmmsg": lambda t, a: self._send(t, a[0], a[1], a[2] & INT),
             "bind": self._bind,
-            "listen": lambda t, a: self._books.network.serve(t, a[0] & INT),
+            "listen": lambda t, a: self._run.network.serve(t, a[0] & INT),
             **dict.fromkeys(
                 (*READS, "sendfile", "copy_file_range"),
-                lambda t, _: self._books.inherited.read_stdin(t),
+                lambda t, _: self._run.inherited.read_stdin(t),
             ),
             **dict.fromkeys(
                 ("dup", "dup2", "dup3", "fstat", "ioctl", "lseek", "mmap"),
-                lambda t, _: self._books.inherited.examine_stdin(t),
+                lambda t, _: self._run.inherited.examine_stdin(t),
             ),
             "fcntl": lambda t, a: (
-                self._books.inherited.examine_stdin(t) if a[1] in _F_DUPFD else None
+                self._run.inherited.examine_stdin(t) if a[1] in _F_DUPFD else None
             ),
             "kill": self._ask_after,
             "rt_sigaction": self._set_handler,
@@ -184,100 +178,101 @@ class Decoder:
         return lambda thread, arguments: self._files.modify(thread, CWD, arguments[0], follow)
 
     def _gap(self, reason: str) -> Handler:
-        return lambda _thread, _arguments: self._books.trace.gaps.add(reason)
+        return lambda _thread, _arguments: self._run.trace.gaps.add(reason)
 
     def _look(self, thread: int, base: int, address: int, how: int, follow: bool) -> None:
-        path = self._books.memory.text(thread, address)
+        path = self._run.memory.text(thread, address)
         if not path:  # fstat
             if not base & INT:
-                self._books.inherited.examine_stdin(thread)
+                self._run.inherited.examine_stdin(thread)
             return
         if path.startswith((MESSAGE, TYPE_ONLY, PROBES)):
             if path.startswith(MESSAGE):
                 self._hear_probe(thread, *path[len(MESSAGE) :].split(SEPARATOR))
-            if not path.startswith(TYPE_ONLY):
                 return
-            how = TYPE
-        real, now = self._books.locate(thread, base, path, follow)
-        self._books.ledger.look(real, now, self._books.reader(thread, path), how)
+            if path.startswith(TYPE_ONLY):
+                how = TYPE
+            elif thread in self._run.awaiting_probe:
+                return
+        real, now = self._run.locate(thread, base, path, follow)
+        self._run.builder.look(real, now, self._run.reader(thread, path), how)
 
     def _hear_probe(self, thread: int, verb: str, patterns: str = "", *folders: str) -> None:
         if verb == "purpose":
-            self._books.purposes[thread] = _PURPOSES.get(patterns, "")
+            self._run.purposes[thread] = _PURPOSES.get(patterns, "")
         elif verb == "part":
             self._has_parts = True
             if not parts.assign(self._caller, int(patterns)):
-                self._books.trace.gaps.add("its shards cannot be told apart under `ulimit -x`")
+                self._run.trace.gaps.add("its shards cannot be told apart under `ulimit -x`")
         elif verb == "watching":
-            self._books.trace.unwatched_pythons -= 1
+            self._run.trace.unwatched_pythons -= 1
+            self._run.awaiting_probe.discard(thread)
         elif verb == "date":
-            self._books.trace.date_zones.add(patterns)
+            self._run.trace.date_zones.add(patterns)
         elif verb == "lost":
-            self._books.trace.gaps.add("a probe could not report what ran")
+            self._run.trace.gaps.add("a probe could not report what ran")
         for folder in folders:
-            real, _ = self._books.locate(thread, CWD, folder, True)
+            real, _ = self._run.locate(thread, CWD, folder, True)
             if verb == "listed":
-                self._books.ledger.explain_listing(
-                    real, self._books.program(thread), patterns.split("/")
+                self._run.builder.explain_listing(
+                    real, self._run.program(thread), patterns.split("/")
                 )
             else:
-                self._books.ledger.widen_listing(real, patterns.split("/"))
+                self._run.builder.widen_listing(real, patterns.split("/"))
 
     def _address(self, thread: int, address: int, length: int) -> bytes:
         return (
-            self._books.memory.read(thread, address, min(length & INT, 128))
-            if length & INT
-            else b""
+            self._run.memory.read(thread, address, min(length & INT, 128)) if length & INT else b""
         )
 
     def _bind(self, thread: int, arguments: Sequence[int]) -> None:
         address = self._address(thread, arguments[1], arguments[2])
-        self._books.network.serve(thread, arguments[0] & INT, address)
+        self._run.network.serve(thread, arguments[0] & INT, address)
         if path := unix_path(address):
-            real, now = self._books.locate(thread, CWD, path, False)
-            self._files.claim(real, now, self._books.program(thread), 0o777)
-            self._books.trace.socket_paths.add(real)
+            real, now = self._run.locate(thread, CWD, path, False)
+            self._files.claim(real, now, self._run.program(thread), 0o777)
+            self._run.trace.socket_paths.add(real)
 
     def _send(self, thread: int, descriptor: int, headers: int, count: int) -> None:
         for header in range(headers, headers + 64 * min(count, 1024), 64):
-            if name := self._books.memory.word(thread, header):
-                self._reach(thread, descriptor, name, self._books.memory.word(thread, header + 8))
+            if name := self._run.memory.word(thread, header):
+                self._reach(thread, descriptor, name, self._run.memory.word(thread, header + 8))
 
     def _reach(self, thread: int, descriptor: int, pointer: int, length: int) -> None:
         address = self._address(thread, pointer, length)
         path = unix_path(address)
         if path is None:
-            self._books.network.reach(thread, descriptor & INT, address)
+            self._run.network.reach(thread, descriptor & INT, address)
         elif not path.startswith(NAME_SERVICES):
-            real, now = self._books.locate(thread, CWD, path, True)
-            if S_ISSOCK(now[files.MODE]) and not self._books.ledger.is_own(real):
-                self._books.trace.connections.add(real)
+            real, now = self._run.locate(thread, CWD, path, True)
+            if S_ISSOCK(now[files.MODE]) and not self._run.builder.is_own(real):
+                self._run.trace.connections.add(real)
             elif is_pseudo(real) and now == ABSENT:
                 return
             else:
-                self._books.ledger.look(real, now, self._books.program(thread), TYPE)
+                self._run.builder.look(real, now, self._run.program(thread), TYPE)
 
     def _set_handler(self, thread: int, arguments: Sequence[int]) -> None:
-        handler, flags = (self._books.memory.word(thread, arguments[1] + at) for at in (0, 8))
+        handler, flags = (self._run.memory.word(thread, arguments[1] + at) for at in (0, 8))
         # pytest loads readline, which handles SIGWINCH. With no terminal, none is resized.
         is_idle = arguments[0] == signal.SIGWINCH and not processes.has_terminal()
         if handler > 1 and not (flags & _SA_RESTART or arguments[0] in _FATAL_SIGNALS or is_idle):
-            self._books.trace.hazards.add(
+            self._run.trace.add_signal_hazard(
                 "its signal handlers can interrupt calls that the observer holds"
             )
 
     def _ask_after(self, _thread: int, arguments: Sequence[int]) -> None:
         is_group = not 0 < arguments[0] & INT < 1 << 31
         if not is_group and processes.predates_the_run(self.proc_ids[arguments[0] & INT]):
-            self._books.trace.gaps.add("it asked whether another program is running")
+            self._run.trace.gaps.add("it asked whether another program is running")
 
     def _debug(self, _thread: int, _arguments: Sequence[int]) -> None:
-        self._books.trace.hazards.add("it uses ptrace itself")
+        self._run.trace.hazards.add("it uses ptrace itself")
 
     def _clone(self, thread: int, arguments: Sequence[int]) -> None:
-        if self._books.memory.word(thread, arguments[0]) & CLONE_UNTRACED:
+        if self._run.memory.word(thread, arguments[0]) & CLONE_UNTRACED:
             self._debug(thread, arguments)
 
     def _share(self, _thread: int, arguments: Sequence[int]) -> None:
         if arguments[0] & INT:  # any key but IPC_PRIVATE can be known to another program
-            self._books.trace.gaps.add("it used System V shared memory, messages or semaphores")
+            self._run.trace.gaps.add("it used System V shared memory, messages or semaphores")

@@ -11,10 +11,11 @@ import threading
 from contextlib import suppress
 from queue import SimpleQueue
 
-from clickgit_observers.backends.backend import Mechanism
+from clickgit_observers.backends.backend import Backend
 from clickgit_observers.backends.linux import seccomp
 from clickgit_observers.backends.linux.decoder import Decoder
 from clickgit_observers.backends.linux.libc import libc
+from clickgit_observers.launch import NOTIFY
 from clickgit_observers.probes import search_path, starts_python
 
 try:
@@ -27,8 +28,8 @@ _SYNC_WAKE_UP, _GO_AHEAD, _PR_SET_CHILD_SUBREAPER = 1, 1, 36
 _NOTICE, _ANSWER = struct.Struct("QI4xiI8x6Q"), struct.Struct("QqiI")
 
 
-class Notify(Mechanism):
-    name = "seccomp notification"
+class Notify(Backend):
+    name = NOTIFY
 
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
@@ -83,6 +84,12 @@ class Notify(Mechanism):
         if not starts_python(executable, argv):
             return env
         return env | {"PYTHONPATH": search_path(env.get("PYTHONPATH"))}
+
+    def wait(self, flags: int = 0) -> tuple[int, int]:
+        return os.waitpid(-1, flags)
+
+    def finish(self, executable: str) -> None:
+        self._decoder.finish(executable)
 
     def _serve(self, listener: int) -> None:
         blank = bytes(_NOTICE.size)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from clickgit_observers.backends.linux.libc import checked, libc
+from clickgit_observers.events import PREPARING, SEEKING
 from clickgit_observers.inputs import UTC
 from clickgit_observers.listing import CACHE_NAMES
 from clickgit_observers.signals import signal
-from clickgit_observers.trace.record import PREPARING, SEEKING
 from clickgit_observers.trace.times import speaks_of_times
 
 # These come to the same end whatever was at their destination, given one of the first options

@@ -8,12 +8,13 @@ import os
 import struct
 import time
 
-from clickgit_observers.backends.backend import Mechanism
+from clickgit_observers.backends.backend import Backend
 from clickgit_observers.backends.linux import processes, seccomp
 from clickgit_observers.backends.linux.decoder import Decoder
 from clickgit_observers.backends.linux.libc import checked, libc
 from clickgit_observers.backends.linux.planting import plant_probe
 from clickgit_observers.backends.linux.registers import Registers
+from clickgit_observers.launch import PTRACE
 from clickgit_observers.signals import signal
 
 TYPE_CHECKING = False
@@ -30,8 +31,8 @@ _INTERRUPTS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 _SYSCALL = struct.Struct("B3xI16xQ6Q")
 
 
-class Ptrace(Mechanism):
-    name = "ptrace"
+class Ptrace(Backend):
+    name = PTRACE
 
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
@@ -52,7 +53,6 @@ class Ptrace(Mechanism):
         seccomp.install(self._filter)
 
     def wait(self, flags: int = 0) -> tuple[int, int]:
-        """Serve stops until some process ends; as `os.waitpid` otherwise."""
         ptrace, call = libc.ptrace, self._call
         while True:
             thread, status = self._next_stop(flags | _ALL_THREADS)
@@ -77,6 +77,9 @@ class Ptrace(Mechanism):
                     pass  # without a probe the trace is only less precise
             ptrace(_CONTINUE, thread, None, 0 if event else number)
 
+    def finish(self, executable: str) -> None:
+        self._decoder.finish(executable)
+
     def _next_stop(self, flags: int) -> tuple[int, int]:
         """Calls come in bursts, and waking a sleeping processor costs more than serving one."""
         now = time.monotonic()
@@ -100,7 +103,7 @@ class Ptrace(Mechanism):
             # The kernel drops an ignored signal unless the process is traced; then it ends a wait.
             was_waiting = Registers(thread).result == -errno.EINTR
             if was_waiting and processes.is_surprised_by(own_id, number):
-                trace.hazards.add("a signal that it ignores interrupted one of its calls")
+                trace.add_signal_hazard("a signal that it ignores interrupted one of its calls")
         except OSError:
             return  # it has been killed
 

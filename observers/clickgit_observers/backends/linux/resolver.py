@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from stat import S_ISDIR, S_ISLNK
 
+from clickgit_observers.events import TYPE
 from clickgit_observers.files import ABSENT, MODE, Signature, signature
-from clickgit_observers.trace.builder import Ledger
-from clickgit_observers.trace.record import TYPE
+from clickgit_observers.trace.builder import TraceBuilder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,9 +19,9 @@ _NOWHERE = "/proc/nowhere", ABSENT
 
 
 class Resolver:
-    def __init__(self, ledger: Ledger, on_descriptor: Callable[[str], bool]) -> None:
+    def __init__(self, builder: TraceBuilder, on_descriptor: Callable[[str], bool]) -> None:
         """`on_descriptor` hears of each /proc/PID/fd/N, and says whether the walk ends there."""
-        self._ledger = ledger
+        self._builder = builder
         self._on_descriptor = on_descriptor
         self._folders: dict[str, str] = {}
 
@@ -55,7 +55,7 @@ class Resolver:
             if name in ("", "."):
                 continue
             if name == "..":
-                self._ledger.climb(real or "/", _KERNEL)
+                self._builder.climb(real or "/", _KERNEL)
                 real = real.rpartition("/")[0]
                 continue
             if real == "/proc":
@@ -64,7 +64,7 @@ class Resolver:
             step = f"{real}/{name}"
             now = signature(step)
             if S_ISLNK(now[MODE]) and (pending or follow):
-                self._ledger.look(step, now, _KERNEL, TYPE)
+                self._builder.look(step, now, _KERNEL, TYPE)
                 if real.endswith("/fd") and not shared and self._on_descriptor(step):
                     return _NOWHERE
                 links += 1
@@ -80,9 +80,9 @@ class Resolver:
             elif now == ABSENT and ".." not in pending:
                 if shared and path.startswith(step + "/"):  # Node asks below it again and again
                     self._folders[real] = real
-                rest = [part for part in reversed(pending) if part not in ("", ".")]
+                rest = [name for name in reversed(pending) if name not in ("", ".")]
                 return "/".join([step, *rest]), ABSENT
             else:
-                self._ledger.look(step, now, _KERNEL, TYPE)
+                self._builder.look(step, now, _KERNEL, TYPE)
                 return _NOWHERE
         return real or "/", signature(real or "/")

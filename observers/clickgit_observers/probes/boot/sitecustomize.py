@@ -6,6 +6,10 @@ Any Python 3 may load this file, so it keeps to old syntax.
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 _here = os.path.dirname(__file__)
 _first, _joined, _own = os.environ.get("PYTHONPATH", "").partition(":")
 if _first.rstrip("/") == _here:
@@ -17,25 +21,51 @@ sys.path[:] = [_entry for _entry in sys.path if _entry.rstrip("/") != _here]
 sys.path_importer_cache.pop(_here, None)
 sys.path_importer_cache.pop(_here + "/", None)
 
-if sys.version_info >= (3, 10) and sys.implementation.name == "cpython":
-    _probe = {"__name__": "git click probe"}
-    try:
-        _names = ["protocol", "python_probe", "date_watch"]
-        _words = sys.orig_argv[len(sys.orig_argv) - len(sys.argv) :]  # the script or module first
-        _runner = os.path.basename("".join(_words[:1])).replace("py.test", "pytest")
-        _runner = _runner.removeprefix("-m")
-        if "CLICK_SHARDS" in os.environ and _runner in ("pytest", "unittest"):
-            _names += ["records", "parts", "exchange", "code_watch", "forking", "pool"]
-            if _runner == "pytest":
-                _names += ["pytest_files", "pytest_obstacles", "pytest_reports"]
-            _names.append(_runner + "_shards")
-        for _name in _names:
-            _path = os.path.join(os.path.dirname(_here), _name + ".py")
-            _loader = sys.modules["_frozen_importlib_external"].SourceFileLoader(_name, _path)
-            _code = _loader.get_code(_name)
+_PACKAGE = "git click probe"  # no project can import this name, even one that is git click
+
+
+def _start_probe() -> None:
+    class Importer(sys.modules["_frozen_importlib_external"].SourceFileLoader):  # type: ignore[misc]
+        """Imports the probe's modules with no `__file__`, and without stopping for the observer."""
+
+        unobserved = None
+
+        @classmethod
+        def find_spec(cls, name: str, *_: object) -> "Any":
+            package, _dot, module = name.partition(".")
+            if package != _PACKAGE:
+                return None
+            loader = cls(name, os.path.join(os.path.dirname(_here), module + ".py"))
+            return type(os.__spec__)(name, loader if module else None, is_package=not module)
+
+        def path_stats(self, path: str) -> object:
+            found = os.stat(path, dir_fd=self.unobserved)
+            return {"mtime": found.st_mtime, "size": found.st_size}
+
+        def get_data(self, path: str) -> bytes:
+            with open(os.open(path, os.O_RDONLY, dir_fd=self.unobserved), "rb", 0) as file:
+                return file.read()
+
+        def get_code(self, name: str) -> object:
+            code = super().get_code(name)
             # Coverage tools pass over code whose file name is in angle brackets.
-            sys.modules["_imp"]._fix_co_filename(_code, "<git click probe>")
-            exec(_code, _probe)
+            sys.modules["_imp"]._fix_co_filename(code, "<git click probe>")
+            return code
+
+    sys.meta_path.insert(0, Importer)
+    try:
+        Importer.unobserved = __import__(_PACKAGE + ".protocol").protocol.REPEAT
+        probe = __import__(_PACKAGE + ".start").start
+    finally:
+        sys.meta_path.remove(Importer)
+        for name in [name for name in sys.modules if name.startswith(_PACKAGE)]:
+            del sys.modules[name]
+    probe.start()
+
+
+if sys.version_info >= (3, 10) and sys.implementation.name == "cpython":
+    try:
+        _start_probe()
     except Exception:  # without a probe the trace is only less precise
         pass
 

@@ -1,4 +1,4 @@
-"""Who made a call, what it names, and whose books it goes into: the run's, or one part's."""
+"""What decoding a call needs: who made it, which path it names, and which part's trace gets it."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ from clickgit_observers.backends.linux.inherited import Inherited
 from clickgit_observers.backends.linux.memory import Memory
 from clickgit_observers.backends.linux.network import Network
 from clickgit_observers.backends.linux.resolver import Resolver
+from clickgit_observers.events import IMPORTING
 from clickgit_observers.files import Signature
 from clickgit_observers.probes.protocol import COMMON, FOR_IMPORT
-from clickgit_observers.trace.builder import Ledger
-from clickgit_observers.trace.record import IMPORTING, Trace
+from clickgit_observers.trace.builder import TraceBuilder
+from clickgit_observers.trace.record import Trace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,24 +23,27 @@ CWD = 0xFFFFFF9C
 INT = 0xFFFFFFFF  # the half of a register that holds a C int
 
 
-class Books:
+class TracedRun:
     def __init__(self, whole: Trace, fingerprint: Callable[[str], str], temporary: str) -> None:
         self._whole, self._fingerprint, self._temporary = whole, fingerprint, temporary
         self.memory = Memory()
         self.inherited = Inherited(whole)
         self.purposes: dict[int, str] = {}  # as a probe has given them, by thread
+        # Pythons that have yet to load the probe. Only for these are its files no inputs, as the
+        # project under test may be this one.
+        self.awaiting_probe: set[int] = set()
         self._programs: dict[int, str] = {}
-        self._parts: dict[int, tuple[Trace, Ledger, Resolver, Network]] = {}
-        self.turn_to(COMMON)
+        self._parts: dict[int, tuple[Trace, TraceBuilder, Resolver, Network]] = {}
+        self.enter_part(COMMON)
 
-    def turn_to(self, part: int) -> None:
+    def enter_part(self, part: int) -> None:
         if part not in self._parts:
             trace = self._whole.parts.setdefault(part, Trace()) if part else self._whole
             common = self._parts[COMMON][1] if part else None
-            ledger = Ledger(trace, self._fingerprint, self._temporary, common)
-            resolver = Resolver(ledger, self.inherited.reopen)
-            self._parts[part] = trace, ledger, resolver, Network(trace)
-        self.trace, self.ledger, self.resolver, self.network = self._parts[part]
+            builder = TraceBuilder(trace, self._fingerprint, self._temporary, common)
+            resolver = Resolver(builder, self.inherited.reopen)
+            self._parts[part] = trace, builder, resolver, Network(trace)
+        self.trace, self.builder, self.resolver, self.network = self._parts[part]
 
     def program(self, thread: int) -> str:
         name = self.purposes.get(thread) or self._programs.get(thread)
@@ -62,6 +66,7 @@ class Books:
         self.memory.forget()
         self._programs.clear()
         self.purposes.pop(thread, None)
+        self.awaiting_probe.discard(thread)
 
     def forget_folders(self) -> None:
         for _, _, resolver, _ in self._parts.values():
