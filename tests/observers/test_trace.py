@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 
 from clickgit_observers import supervisor
-from clickgit_observers.launch import OBSERVERS, Launch
+from clickgit_observers.events import REPLACE
+from clickgit_observers.files import ABSENT
+from clickgit_observers.launch import NOTIFY, OBSERVERS, Launch
 from clickgit_observers.trace.record import Trace
 
 pytestmark = pytest.mark.parametrize("observer", OBSERVERS)
@@ -47,3 +49,26 @@ def test_a_python_built_for_an_old_c_library_can_observe(observer: str) -> None:
         "report = supervisor.start(true, str).wait(); print(report.observer, report.trace.gaps)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == f"{observer} set()\n"
+
+
+def test_touches_and_views_arrive_with_their_names(tmp_path: Path, observer: str) -> None:
+    (tmp_path / "old").touch()
+    trace = traced("import os; open('new', 'w'); os.listdir()", tmp_path, observer)
+    touch = trace.touches[f"{tmp_path}/new"]
+    assert (touch.before, touch.looks, [*touch.writes.values()]) == (ABSENT, {}, [REPLACE])
+    (view,) = trace.views[str(tmp_path)].values()
+    assert ("fold" in view.entries, view.written, view.strays) == (True, {"new"}, set())
+
+
+def test_only_trouble_with_signals_is_one_backends_own(tmp_path: Path, observer: str) -> None:
+    code = "import signal; signal.signal(signal.SIGALRM, print); open('/proc/self/status')"
+    trace = traced(code, tmp_path, observer)
+    assert len(trace.signal_hazards) == (observer == NOTIFY)
+    assert len(trace.hazards - trace.signal_hazards) == 1
+
+
+def test_the_death_of_the_supervisor_is_reported(tmp_path: Path, observer: str) -> None:
+    argv = ["sh", "-c", "kill -KILL $PPID"]
+    launch = Launch("/bin/sh", argv, str(tmp_path), {}, observers=(observer,))
+    report = supervisor.start(launch, str).wait()
+    assert (report.supervisor_killed, report.status, report.trace) == (True, -9, None)

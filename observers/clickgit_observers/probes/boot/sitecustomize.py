@@ -69,6 +69,12 @@ if sys.version_info >= (3, 10) and sys.implementation.name == "cpython":
     except Exception:  # without a probe the trace is only less precise
         pass
 
+# A .pth file starts coverage.py before this file, which would then count in the project's report.
+try:
+    del sys.modules["coverage"].Coverage.current()._collector.data[os.path.realpath(__file__)]
+except Exception:
+    pass
+
 # If there is no other sitecustomize, `site` expects just the ImportError that this raises.
 del sys.modules["sitecustomize"]
 __import__("sitecustomize")
