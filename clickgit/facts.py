@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self, cast
 
 from clickgit.base.errors import Refusal
+from clickgit.cli.display import show_table
 from clickgit.git.repository import discover
 from clickgit.ui_facts import files, formats, scoring, service
 from clickgit.ui_facts.bootstrap import USUAL_VERSION, bootstrap_text
@@ -133,6 +134,4 @@ def to_markdown(pairs: Pairs) -> str:
 
 
 def print_facts(pairs: Pairs) -> None:
-    from clickgit.cli.display import show_table
-
     show_table([formats.cells(*pair) for pair in _plain(pairs)], formats.COLUMNS)

@@ -4,19 +4,17 @@ import json
 import re
 from pathlib import Path
 
-from typer.main import get_command
-
 from clickgit import __version__
 from clickgit.agent.guarded.contract import Contract
 from clickgit.base.environment import NOISE
-from clickgit.cli.app import app
+from clickgit.cli.app import program
 from clickgit.inputs.selectors import TOOLS
 from clickgit.ui_facts.models import openai_tools
 from clickgit_hooks.plugins import marketplace
 from clickgit_policy.load import schemas
 
 DOCS = Path(__file__).parents[1] / "docs"
-PROGRAM = get_command(app)
+PROGRAM = program()
 
 
 def commands(group=PROGRAM, prefix="git click"):

@@ -77,7 +77,7 @@ class Gate:
             from clickgit.agent.routing import open_shell_route
 
             open_shell_route(self._private, self._task, self._session, self._event.env_file)
-        from clickgit.agent.standing import opening_words
+        from clickgit.agent.task_checks import opening_words
         from clickgit.store.policy import head_policy
 
         words = self._guard.briefing() or opening_words(self._repository, self._task)
@@ -106,7 +106,7 @@ class Gate:
             return Reply()
         hold = self._guard.stop(may_hold=task["holds"] < MOST_HOLDS)
         if hold is None and not self._is_idle:
-            from clickgit.agent.standing import reason_to_hold
+            from clickgit.agent.task_checks import reason_to_hold
 
             hold = reason_to_hold(self._repository, self._private, task)
         if hold:

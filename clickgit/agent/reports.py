@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, NotRequired, TypedDict, cast
 
 from clickgit.agent.guarded.ledger import COMPLETE
-from clickgit.agent.guarded.report import contract_report
+from clickgit.agent.guarded.report import ContractReport, contract_report
 from clickgit.agent.mode import GUARDED
-from clickgit.agent.standing import execution
+from clickgit.agent.task_checks import execution
 from clickgit.decide import explain
 from clickgit.decide.advice import advice_for
 from clickgit.store import requests
@@ -19,14 +19,75 @@ from clickgit.verify.known import KnownChecks
 from clickgit.verify.plan import Assessment
 from clickgit.verify.shards.report import is_every_shard_reused, shard_reports
 
-Report = dict[str, Any]
+if TYPE_CHECKING:
+    from clickgit.store.tasks import Task
 
 _MOST_CHANGES_IN_STATUS = 10
 
 
+class ChangeReport(TypedDict):
+    input: str
+    kind: NotRequired[str]
+    change: str
+
+
+class BaselineReport(TypedDict):
+    id: str
+    commit: str
+    time: float
+    seconds: float
+
+
+class ShardReport(TypedDict):
+    shard: str
+    state: str
+    explanation: str
+    changes: list[ChangeReport]
+    seconds: float | None
+
+
+class CheckReport(TypedDict):
+    check: str  # its label, and its folder if that tells it from others
+    id: str
+    state: str
+    flaky: bool
+    name: str | None
+    argv: list[str]
+    folder: str
+    reusable: bool
+    reason: str
+    explanation: str
+    changes: list[ChangeReport]
+    safe_changes: list[str]
+    not_checked: list[str]
+    baseline: BaselineReport | None
+    shards: list[ShardReport]
+    advice: NotRequired[list[str]]  # in `why`
+    execution: NotRequired[str | None]  # in `status`
+
+
+class TaskReport(TypedDict):
+    id: str
+    host: str
+    mode: str
+    approval_bound: bool
+    execution_authority: str
+    contract: ContractReport | None
+    request_digest: str | None
+    mutation_revision: int
+    status: str
+    checks: dict[str | None, int]  # how many have each kind of execution
+
+
+class Report(TypedDict):
+    compared: str
+    task: NotRequired[TaskReport | None]  # in `status`
+    checks: list[CheckReport]
+
+
 def _checks(
     context: Context, words: list[str], known: KnownChecks | None = None
-) -> Iterator[tuple[Assessment, Report]]:
+) -> Iterator[tuple[Assessment, CheckReport]]:
     known = known or KnownChecks(context)
     for check in known.select(words):
         assessment, last = Assessment(context, check), known.last_runs.get(check.id)
@@ -47,16 +108,8 @@ def _checks(
             report |= {"reusable": True, "changes": [], "explanation": "every shard is current"}
             report["reason"] = "shards"
         place = "" if check.name or report["folder"] == "." else f" (in {report['folder']})"
-        yield (
-            assessment,
-            {
-                "check": check.label + place,
-                "id": check.id,
-                "state": state,
-                "flaky": assessment.flaky,
-                **report,
-            },
-        )
+        own = {"check": check.label + place, "id": check.id, "state": state}
+        yield assessment, cast("CheckReport", {**own, "flaky": assessment.flaky, **report})
 
 
 def _compared(context: Context) -> str:
@@ -76,10 +129,16 @@ def status_report(context: Context, words: list[str], known: KnownChecks | None 
     for assessment, report in _checks(context, words, known):
         del report["changes"][_MOST_CHANGES_IN_STATUS:]
         last = requests.latest(context.private, assessment.check.id)
-        checks.append(report | {"execution": task and execution(last, task)})
-    contract = task and contract_report(context.repository, context.private, task)
+        checks.append(report | {"execution": execution(last, task) if task else None})
+    summary = _task_report(context, task, checks) if task else None
+    return {"compared": _compared(context), "task": summary, "checks": checks}
+
+
+def _task_report(context: Context, task: Task, checks: list[CheckReport]) -> TaskReport:
+    contract = contract_report(context.repository, context.private, task)
     is_bound = bool(contract and contract["approval"])
-    summary = task and {
+    is_complete = contract["status"] == COMPLETE if contract else task["outcome"] is not None
+    return {
         "id": task["id"],
         "host": task["host"],
         "mode": GUARDED if contract else task["mode"],
@@ -88,11 +147,6 @@ def status_report(context: Context, words: list[str], known: KnownChecks | None 
         "contract": contract,
         "request_digest": task["request"] or None,
         "mutation_revision": task["revision"],
-        "status": "active"
-        if not task["finished"]
-        else "stopped"
-        if (contract["status"] != COMPLETE if contract else task["outcome"] is None)
-        else "complete",
+        "status": "active" if not task["finished"] else "complete" if is_complete else "stopped",
         "checks": dict(Counter(check["execution"] for check in checks)),
     }
-    return {"compared": _compared(context), "task": summary, "checks": checks}

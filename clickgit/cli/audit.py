@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
+import typer
+
 from clickgit.base.console import emit_json, say
 from clickgit.cli.display import show_table
+from clickgit.cli.options import AsJson, Selection
 from clickgit.decide.ladder import Reuse
 from clickgit.runners.whole import exit_as
 from clickgit.verify.context import open_context
@@ -11,10 +16,18 @@ from clickgit.verify.known import KnownChecks
 from clickgit.verify.plan import Assessment, Options, verify
 
 
-def audit_command(words: list[str], as_json: bool) -> int:
+class Row(NamedTuple):
+    check: str
+    result: str
+    flaky: bool
+    detail: str
+
+
+def audit(selection: Selection = None, as_json: AsJson = False) -> None:
+    """Rerun what would be reused, and revoke any pass that disagrees. Exits 1 if one does."""
     context = open_context(hands_on_stdin=False)
     rows = []
-    for check in KnownChecks(context).select(words):
+    for check in KnownChecks(context).select(selection or []):
         before = Assessment(context, check)
         result, detail = "skipped", "it would run anyway"
         if isinstance(before.verdict, Reuse):
@@ -27,14 +40,11 @@ def audit_command(words: list[str], as_json: bool) -> int:
             result = "failed" if outcome.status else "agrees"
             detail = f"{origin}, {'but fails now; revoked' if outcome.status else 'and passes'}"
         flaky = before.flaky or result == "failed"
-        rows.append({"check": check.label, "result": result, "flaky": flaky, "detail": detail})
+        rows.append(Row(check.label, result, flaky, detail))
     if as_json:
-        emit_json({"checks": rows})
+        emit_json({"checks": [row._asdict() for row in rows]})
     elif rows:
-        show_table(
-            [str(r["check"]), str(r["result"]), "flaky" if r["flaky"] else "", str(r["detail"])]
-            for r in rows
-        )
+        show_table((it.check, it.result, "flaky" if it.flaky else "", it.detail) for it in rows)
     else:
         say("No check has run here yet, so there is nothing to audit.")
-    return int(any(row["result"] == "failed" for row in rows))
+    raise typer.Exit(int(any(row.result == "failed" for row in rows)))

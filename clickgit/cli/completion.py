@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-VARIABLE = "_GIT_CLICK_COMPLETE"
+from clickgit.cli.options import COMPLETING
 
 # Git's completion calls a function of these names for `git click`.
 _SCRIPTS = {
@@ -16,13 +16,13 @@ _git_click() {{
   local at=0
   while [[ $at -lt $COMP_CWORD && ${{COMP_WORDS[at]}} != *click ]]; do at=$((at + 1)); done
   COMPREPLY=($(COMP_WORDS="${{COMP_WORDS[*]:at}}" COMP_CWORD=$((COMP_CWORD - at)) \\
-    {VARIABLE}=complete_bash git-click))
+    {COMPLETING}=complete_bash git-click))
 }}
 complete -o default -F _git_click git-click
 """,
     "zsh": f"""\
 _git-click() {{
-  eval "$(_TYPER_COMPLETE_ARGS="${{words[1,CURRENT]}}" {VARIABLE}=complete_zsh git-click)"
+  eval "$(_TYPER_COMPLETE_ARGS="${{words[1,CURRENT]}}" {COMPLETING}=complete_zsh git-click)"
 }}
 compdef _git-click git-click
 """,

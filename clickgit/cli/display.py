@@ -1,14 +1,17 @@
-"""Tables for a terminal. Every cell is plain text, never markup."""
+"""Tables for a terminal. Every cell is plain text, never markup.
+
+rich is slow to load, so a report as JSON does without it.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from typing import TYPE_CHECKING
 
 from clickgit.base.console import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 _COLOURS = {
     "green": ("current", "passed", "reused", "covered", "agrees", "ok"),
@@ -21,6 +24,8 @@ _MOST_LAID_OUT, _WIDEST = 200, 60
 
 
 def console(stderr: bool = False) -> Console:
+    from rich.console import Console
+
     found = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
     if not found.is_terminal:
         found.width = _UNLIMITED  # a program or an agent is reading: one row, one line
@@ -30,6 +35,9 @@ def console(stderr: bool = False) -> Console:
 def show_table(
     rows: Iterable[Sequence[str]], header: Sequence[str] = (), stderr: bool = False
 ) -> None:
+    from rich.table import Table
+    from rich.text import Text
+
     out, rows = console(stderr), list(rows)
     if len(rows) > _MOST_LAID_OUT:  # rich takes a millisecond for each row
         texts = [[*map(printable, row)] for row in ([header, *rows] if header else rows)]

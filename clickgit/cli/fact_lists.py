@@ -6,6 +6,7 @@ import os
 import time
 
 from clickgit.base.console import say, write_all
+from clickgit.cli.display import show_table
 from clickgit.git.repository import discover
 from clickgit.ui_facts import formats, scoring
 from clickgit.ui_facts.store import Store
@@ -30,8 +31,6 @@ def _show(pairs: list[scoring.Scored], form: str) -> None:
         text = formats.as_json(pairs) if form == "json" else formats.as_markdown(pairs)
         write_all(1, text.encode() + b"\n")
     elif pairs:
-        from clickgit.cli.display import show_table
-
         rows = [[*formats.cells(fact, score), fact["id"]] for fact, score in pairs]
         show_table(rows, (*formats.COLUMNS, "Id"))
     else:

@@ -1,7 +1,8 @@
-"""`facts` and its commands."""
+"""The `facts` commands that only read."""
 
 from __future__ import annotations
 
+import json
 import time
 from enum import StrEnum
 from typing import Annotated
@@ -9,17 +10,12 @@ from typing import Annotated
 import typer
 
 from clickgit.base.console import count, emit_json, printable
+from clickgit.cli.display import show_table
 from clickgit.cli.fact_lists import show_best, show_newest, store_here
-from clickgit.cli.options import AsJson, Output, write_output
+from clickgit.cli.options import App, AsJson, JsonAnyway, Output, write_output
 from clickgit.ui_facts import formats, scoring
 from clickgit.ui_facts.bootstrap import MOST_CHARACTERS, USUAL_VERSION, bootstrap_text
 from clickgit.ui_facts.store import FACTS
-
-app = typer.Typer(
-    help="What agents have learned about user interfaces.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-)
 
 
 class Format(StrEnum):
@@ -29,59 +25,10 @@ class Format(StrEnum):
     markdown = "markdown"
 
 
-App = Annotated[str, typer.Argument(metavar="APP", help="The application's name.")]
 MinScore = Annotated[float, typer.Option("--min-score", help="The lowest score that counts.")]
 FormatOption = Annotated[Format, typer.Option("--format", help="rich is another name for table.")]
 
 
-@app.command()
-def add(
-    app_name: App,
-    app_version: Annotated[str, typer.Argument(metavar="VERSION", help="Its version.")],
-    element: Annotated[str, typer.Argument(help="Such as export-csv-button.")],
-    action: Annotated[str, typer.Argument(help="Such as click.")],
-    outcome: Annotated[str, typer.Argument(help="What happened.")],
-    context: Annotated[str, typer.Option(help="Where in the application.")] = "",
-    confidence: Annotated[float, typer.Option(help="From 0 to 1.")] = 1.0,
-    as_json: AsJson = False,
-) -> None:
-    """Record what an element did. A new outcome replaces the old one, and starts afresh."""
-    from clickgit.ui_facts import models, service
-
-    fields = {
-        "app_name": app_name,
-        "app_version": app_version,
-        "element": element,
-        "action": action,
-    }
-    more = {"outcome": outcome, "context": context, "confidence": confidence}
-    fact, how = service.add(store_here(), service.validated(models.NewFact, fields | more))
-    said = {"added": "Added", "replaced": "Replaced the outcome of", "known": "Already known as"}
-    if as_json:
-        emit_json(fact)
-    else:
-        print(printable(f"{said[how]} fact {fact['id']}: {element}"))
-
-
-@app.command()
-def observe(
-    fact_id: Annotated[str, typer.Argument(help="The fact's whole id.")],
-    confirmed: Annotated[bool, typer.Option("--confirmed/--refuted", help="What you saw.")] = True,
-    run_id: Annotated[str, typer.Option("--run-id", help="The agent's run.")] = "",
-    as_json: AsJson = False,
-) -> None:
-    """Confirm or refute a fact. Exits 1 if there is none with that id."""
-    from clickgit.ui_facts import models, service
-
-    fields = {"fact_id": fact_id, "confirmed": confirmed, "agent_run_id": run_id}
-    found = service.observe(store_here(), service.validated(models.NewObservation, fields))
-    if as_json:
-        emit_json(found)
-    else:
-        print(f"Observation {found['id']} {'confirms' if confirmed else 'refutes'} it.")
-
-
-@app.command()
 def query(
     app_name: App,
     version: Annotated[str | None, typer.Option("--version", help="Only this version.")] = None,
@@ -93,7 +40,6 @@ def query(
     show_best(app_name, version, min_score, Format.json if as_json else form)
 
 
-@app.command()
 def log(
     app_name: Annotated[str | None, typer.Option("--app", help="Only this application.")] = None,
     form: FormatOption = Format.table,
@@ -103,7 +49,6 @@ def log(
     show_newest(app_name, Format.json if as_json else form)
 
 
-@app.command()
 def status(as_json: AsJson = False) -> None:
     """Count the facts, observations and applications."""
     facts = store_here().known()
@@ -115,7 +60,6 @@ def status(as_json: AsJson = False) -> None:
         print(printable(f"{count(len(apps), 'application')}: {', '.join(apps)}".removesuffix(": ")))
 
 
-@app.command()
 def decay(
     app_name: App,
     min_score: MinScore = scoring.USUAL_MINIMUM,
@@ -134,21 +78,16 @@ def decay(
     elif form is Format.markdown:
         print(formats.markdown_table(header, rows))
     else:
-        from clickgit.cli.display import show_table
-
         show_table(rows, header)
 
 
-@app.command()
 def export(
     app_name: Annotated[str | None, typer.Argument(metavar="APP", help="Else all.")] = None,
     output: Output = "-",
     pack: Annotated[bool, typer.Option("--bootstrap", help="Only the best 20 facts.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = False,
+    as_json: JsonAnyway = False,
 ) -> None:
     """Write facts and their observations as JSON."""
-    import json
-
     facts = scoring.about(store_here().known(), app_name)
     found = (
         formats.as_pack(facts, app_name, time.time())
@@ -158,22 +97,6 @@ def export(
     write_output(output, json.dumps(found, indent=2) + "\n")
 
 
-@app.command("import")
-def import_(
-    file: Annotated[str, typer.Argument(help="An export, a pack or a SQLite file; or -.")],
-    as_json: AsJson = False,
-) -> None:
-    """Add the facts in a file of ours or of clickproof's. All of them, or none."""
-    from clickgit.ui_facts import files, service
-
-    counts = service.add_all(store_here(), files.read_entries(file))
-    if as_json:
-        emit_json(counts)
-    else:
-        print(f"Read {' and '.join(count(number, noun[:-1]) for noun, number in counts.items())}.")
-
-
-@app.command()
 def bootstrap(
     app_name: App,
     version: Annotated[str, typer.Option("--version", help="Its version.")] = USUAL_VERSION,

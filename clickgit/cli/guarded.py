@@ -6,8 +6,10 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from clickgit.agent.guarded import claims, requests, service, words
 from clickgit.agent.guarded import contract as contracts
@@ -16,17 +18,17 @@ from clickgit.agent.guarded.claims import Taken
 from clickgit.agent.guarded.diff import present_work
 from clickgit.agent.guarded.ledger import APPROVED, STAGED, contract_in
 from clickgit.agent.guarded.progress import Progress, assurance
-from clickgit.agent.guarded.runner import optional_claim, required_claim, run_apart
+from clickgit.agent.guarded.runner import required_claim, run_apart
 from clickgit.base.console import emit_json, printable, say, shell_status, some
 from clickgit.base.errors import Refusal
+from clickgit.cli.options import Request
 from clickgit.git.work_tree import tree_state
 from clickgit.runners.vocabulary import after_run, unwrapped
 from clickgit.store.tasks import latest_task
 from clickgit.verify.context import Context, open_context
-from clickgit_policy.parsing import Model
 
 if TYPE_CHECKING:
-    from clickgit.agent.guarded.ledger import Contract, Ledger
+    from clickgit.agent.guarded.ledger import Ledger, SourceUpdate
 
 _AGENTS = ("CLAUDECODE", "CODEX_SESSION_ID", "CODEX_THREAD_ID", "GEMINI_CLI", "CURSOR_AGENT")
 _SERVERS = ("http.server", "uvicorn", "gunicorn", "runserver", "serve", "dev", "http-server")
@@ -40,30 +42,21 @@ def _claimed(context: Context) -> Iterator[Taken]:
         yield taken
 
 
-def _request(model: type[Model], given: list[str], **plain: Any) -> Model:
-    """From its JSON, or from the same thing given as plain words."""
-    import json
-
-    is_json = len(given) == 1 and given[0].lstrip().startswith("{") and "--" not in sys.argv
-    return requests.parse_request(
-        model, given[0] if is_json else json.dumps({"version": 1} | plain)
-    )
-
-
-def stage(text: str) -> None:
-    context, contract = open_context(), contracts.staged(text)
+def stage(contract: Annotated[str, typer.Argument(metavar="JSON", help="The contract.")]) -> None:
+    """Propose a contract, and print its id and plain explanation. For an agent."""
+    context, staged = open_context(), contracts.staged(contract)
     if not context.commit:
         hint = "Ask the user to make the first one, or to say `@Click bypass`."
         raise Refusal("A contract needs a commit to compare with.", hint)
     with _claimed(context) as taken:
         earlier = contract_in(taken.ledger, STAGED)
-        if earlier and earlier["digest"] == contract["digest"]:
+        if earlier and earlier["digest"] == staged["digest"]:
             raise Refusal(f"This very contract is staged already, as {earlier['id']}.")
-        taken.result["contract"] = contract
+        taken.result["contract"] = staged
     how = "with `@Click approve`"
     is_explicit = context.policy["guarded"]["require_explicit_approval"]
     how = f"only {how}" if is_explicit else f"{how}, or in their own words"
-    print(f"CLICK_CONTRACT_ID={contract['id']}\n\n{contracts.explanation(contract)}\n")
+    print(f"CLICK_CONTRACT_ID={staged['id']}\n\n{contracts.explanation(staged)}\n")
     print(
         "Show the user that explanation and the id, not the JSON, and end your turn. Tell them "
         f"that they can approve it ({how}), ask for changes, see the original, "
@@ -71,7 +64,8 @@ def stage(text: str) -> None:
     )
 
 
-def pass_(contract_id: str) -> None:
+def pass_(contract_id: Annotated[str, typer.Argument(metavar="ID", help="From stage.")]) -> None:
+    """Relay the user's approval, in a later turn that they started. For an agent."""
     context = open_context()
     with _claimed(context) as taken:
         contract = taken.ledger["contract"]
@@ -85,16 +79,26 @@ def pass_(contract_id: str) -> None:
     print(f"{contract_id} is approved. Finish it without asking again.\n{words.HOW_TO_WORK}")
 
 
-def switch(verb: str) -> None:
+def _switch(said: str) -> None:
+    """Using the claim is the whole of the work: the next hook event applies it."""
     with _claimed(open_context()):
         pass
-    said = {
-        "arm": f"Guarded mode is on for this task. {words.HOW_TO_STAGE}",
-        "review": words.REVIEWING,
-        "bypass": "Guarded mode is set aside for this turn. Any contract stays as it is.",
-        "cancel": "The contract is cancelled. Its edits stay in the work tree.",
-    }
-    print(said[verb])
+    print(said)
+
+
+def arm() -> None:
+    """Choose Guarded mode for this task. For an agent; a user says @Click."""
+    _switch(f"Guarded mode is on for this task. {words.HOW_TO_STAGE}")
+
+
+def review() -> None:
+    """Make the rest of this turn read-only. For an agent."""
+    _switch(words.REVIEWING)
+
+
+def bypass() -> None:
+    """Set Guarded mode aside for one turn. For an agent, after `@Click bypass`."""
+    _switch("Guarded mode is set aside for this turn. Any contract stays as it is.")
 
 
 def _is_users_terminal() -> bool:
@@ -114,7 +118,12 @@ def _own_ledger(context: Context, session: str) -> Iterator[Ledger]:
         claims.clear(private, folded)
 
 
-def approve(contract_id: str | None) -> None:
+def approve(
+    contract_id: Annotated[
+        str | None, typer.Argument(metavar="ID", help="Without it, you are asked.")
+    ] = None,
+) -> None:
+    """Approve the staged contract explicitly. For you, at your own terminal."""
     if not _is_users_terminal():
         raise Refusal(
             "Only the user can approve, at a terminal of their own or with `@Click approve`."
@@ -144,8 +153,9 @@ def approve(contract_id: str | None) -> None:
 
 
 def cancel() -> None:
+    """Discard the contract. For you at your terminal, or an agent after `@Click cancel`."""
     if not _is_users_terminal():
-        switch("cancel")
+        _switch("The contract is cancelled. Its edits stay in the work tree.")
         return
     context, cancelled = open_context(), 0
     state, root = context.private, context.repository.root
@@ -161,7 +171,10 @@ def cancel() -> None:
     print("Cancelled. The edits stay in the work tree." if cancelled else "Nothing is to cancel.")
 
 
-def show(as_json: bool) -> None:
+def show_contract(
+    as_json: Annotated[bool, typer.Option("--json", help="Print the original.")] = False,
+) -> None:
+    """Show the latest contract's plain explanation. Changes nothing."""
     context = open_context()
     task = latest_task(context.private, context.repository.root)
     ledger = task and claims.view(context.private, task["session"])
@@ -173,17 +186,6 @@ def show(as_json: bool) -> None:
         print(f"{contract['id']} ({contract['status']})\n\n{contracts.explanation(contract)}")
 
 
-def inspect(given: list[str], fresh: bool) -> int:
-    from clickgit.agent.guarded.inspection import Inspector
-
-    context, request = open_context(), _request(requests.Inspect, given, commands=[given])
-    with optional_claim(context, sys.argv[1:]) or nullcontext() as taken:
-        status = shell_status(Inspector(context, request.commands).run(fresh or request.fresh))
-        if taken:
-            taken.result["status"] = status
-    return status
-
-
 def _is_server(argv: list[str]) -> bool:
     program, *rest = unwrapped(argv) or [""]
     if rest[:1] == ["manage.py"]:
@@ -193,8 +195,9 @@ def _is_server(argv: list[str]) -> bool:
     return not {program, *script}.isdisjoint(_SERVERS)
 
 
-def mutate(given: list[str]) -> int:
-    context, argv = open_context(), _request(requests.Mutate, given, argv=given).argv
+def mutate(request: Request) -> None:
+    """Run one program that may change files, without a shell. For an agent."""
+    context, argv = open_context(), requests.from_words(requests.Mutate, request, argv=request).argv
     with _claimed(context) as taken:
         requests.require_plain(argv)
         if _is_server(argv):
@@ -205,21 +208,23 @@ def mutate(given: list[str]) -> int:
             taken.result |= {"contract": contract["id"], "changes": work.changes}
             if beyond := work.outside(contract):
                 say(f"these changed outside the approved paths; put them back: {some(beyond, 10)}")
-    return status
+    raise typer.Exit(status)
 
 
-def _progress(context: Context, taken: Taken, contract: Contract) -> Progress:
-    return Progress(context.repository, context.private, taken.ledger, contract)
-
-
-def service_command(given: list[str]) -> None:
+def start_or_stop(
+    request: Annotated[
+        list[str], typer.Argument(metavar="JSON | start -- CMD | stop", help="What to do.")
+    ],
+) -> None:
+    """Start or stop the task's one long-running program. For an agent."""
     context = open_context()
-    request = _request(requests.Service, given, action=given[0], argv=given[1:] or None)
+    action, *argv = request
+    asked = requests.from_words(requests.Service, request, action=action, argv=argv or None)
     with _claimed(context) as taken:
-        taken.result["action"] = request.action
-        if request.argv:
-            requests.require_plain(request.argv)
-            log = service.start(context, taken, request.argv)
+        taken.result["action"] = asked.action
+        if asked.argv:
+            requests.require_plain(asked.argv)
+            log = service.start(context, taken, asked.argv)
             print(printable(f"The service is running. Its output goes to {log}"))
             return
     if not (token := taken.ledger["service"]):
@@ -230,22 +235,25 @@ def service_command(given: list[str]) -> None:
         raise Refusal("The service was told to stop, and has not yet.", status=1)
 
 
-def evidence(given: str) -> None:
+def evidence(
+    source: Annotated[str, typer.Argument(metavar="JSON | ID", help="A source of the contract.")],
+) -> None:
+    """Finalise browser work, or attest a hosted, manual or existing source. For an agent."""
     context = open_context()
-    name = _request(requests.PassStore, [given], evidence_id=given).evidence_id
+    name = requests.from_words(requests.Evidence, [source], evidence_id=source).evidence_id
     with _claimed(context) as taken:
         contract = taken.ledger["contract"]
         assert contract is not None
-        if (source := contract["sources"].get(name)) is None:
+        if (found := contract["sources"].get(name)) is None:
             known = some(list(contract["sources"]), 9)
             raise Refusal(f"The contract has no source {name}.", f"It has {known}.")
-        if source["kind"] == ledgers.ARGV:
+        if found["kind"] == ledgers.ARGV:
             raise Refusal(f"{name} completes only through its check.", words.HOW_TO_VERIFY)
-        if source["kind"] == ledgers.BROWSER and source["observed"] != taken.claim["revision"]:
+        if found["kind"] == ledgers.BROWSER and found["observed"] != taken.claim["revision"]:
             raise Refusal(f"No browser call has succeeded since the last edit, so {name} is open.")
-        work = _progress(context, taken, contract).work.digest
-        source["proof"] = proof = ledgers.new_proof(taken.claim, time.time(), work, True)
-        update = {name: {"reserved": "", "proof": proof}}
-        taken.result |= {"contract": contract["id"], "sources": update}
-    print(f"{name} is recorded as {assurance(source)}.")
-    say(_progress(context, taken, contract).summary())
+        work = present_work(context.repository, context.private, contract).digest
+        found["proof"] = proof = ledgers.new_proof(taken.claim, time.time(), work, True)
+        update: SourceUpdate = {"reserved": "", "proof": proof}
+        taken.result |= {"contract": contract["id"], "sources": {name: update}}
+    print(f"{name} is recorded as {assurance(found)}.")
+    say(Progress(context.repository, context.private, taken.ledger, contract).summary())

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import time
-from typing import Any
+from typing import Annotated, TypedDict
+
+import typer
 
 from clickgit.base.console import command_line, duration, emit_json, say
 from clickgit.base.errors import Refusal
+from clickgit.cli.display import show_table
+from clickgit.cli.options import AsJson
 from clickgit.store import output
 from clickgit.store.journal import Event, Ran
 from clickgit.verify.context import Context, open_context
@@ -15,8 +19,31 @@ from clickgit.verify.known import KnownChecks, result_of
 _SHORTEST_ID = 4
 
 
-def show_log(words: list[str], wants_output: bool, limit: int, as_json: bool) -> None:
-    context = open_context()
+class Row(TypedDict):
+    id: str
+    time: float
+    name: str | None
+    argv: list[str]
+    folder: str
+    result: str
+    exit_status: int
+    seconds: float
+    why: str
+
+
+def log(
+    selection: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="RUN | NAME | -- CMD", help="A run's id, or checks."),
+    ] = None,
+    wants_output: Annotated[
+        bool, typer.Option("--output", help="Print the kept output of the latest run.")
+    ] = False,
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, help="How many to list.")] = 20,
+    as_json: AsJson = False,
+) -> None:
+    """List past runs and reuses, or print the kept output of one run."""
+    context, words = open_context(), selection or []
     known = KnownChecks(context)
     could_be_id = len(words) == 1 and len(words[0]) >= _SHORTEST_ID
     events: list[Event] = [run for run in known.runs if could_be_id and run.id.startswith(words[0])]
@@ -32,8 +59,6 @@ def show_log(words: list[str], wants_output: bool, limit: int, as_json: bool) ->
     if as_json:
         emit_json({"runs": rows})
     elif rows:
-        from clickgit.cli.display import show_table
-
         show_table(map(_cells, rows), ("run", "when", "result", "time", "check", "why"))
     else:
         say("No check has run here yet.")
@@ -50,7 +75,7 @@ def _print_output(context: Context, runs: list[Ran]) -> None:
         say(f"only the first {output.LARGEST_KEPT >> 20} MiB of this output were kept")
 
 
-def _row(context: Context, event: Event, last_run: Ran) -> dict[str, Any]:
+def _row(context: Context, event: Event, last_run: Ran) -> Row:
     ran = event if isinstance(event, Ran) else None
     return {
         "id": event.id,
@@ -65,7 +90,7 @@ def _row(context: Context, event: Event, last_run: Ran) -> dict[str, Any]:
     }
 
 
-def _cells(row: dict[str, Any]) -> tuple[str, ...]:
+def _cells(row: Row) -> tuple[str, ...]:
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(row["time"]))
     took = ("saved " if row["result"] == "reused" else "") + duration(row["seconds"])
     label = row["name"] or command_line(row["argv"])

@@ -1,14 +1,18 @@
-"""The pre-push hook, and installing it."""
+"""`hook pre-push`. `entry` takes the events of agents' hosts."""
 
 from __future__ import annotations
 
 import os
 import sys
+from typing import Annotated
+
+import typer
 
 from clickgit.agent.guarded.approved_work import approved_work
-from clickgit.base.console import printable, say
-from clickgit.base.errors import Refusal, describe
+from clickgit.base.console import say
+from clickgit.base.errors import Refusal
 from clickgit.cli.coverage import judge_commits, report_lines
+from clickgit.cli.options import RunMissing, TargetArgument
 from clickgit.git.repository import discover
 from clickgit.inputs.commit import Commit
 from clickgit.receipts import push_hook
@@ -21,14 +25,18 @@ from clickgit_hooks.pre_push import FILE, JUDGE, SEND, STEP, TRIAL, read_push
 _WAY_OUT = "`git push --no-verify` goes ahead without this check."
 
 
-def pre_push_command(arguments: list[str], run: bool) -> int:
-    # A check that runs from here must not inherit these.
+def hook(
+    target: TargetArgument,
+    arguments: Annotated[list[str] | None, typer.Argument(help="What Git gave the hook.")] = None,
+    run: RunMissing = False,
+) -> None:
+    """Handle one event from standard input. Installed hooks call this."""
     step, agreed = os.environ.pop(STEP, ""), os.environ.pop(FILE, "")
-    push = read_push(arguments, os.environ, sys.stdin.buffer)
+    push = read_push(arguments or [], os.environ, sys.stdin.buffer)
     repository = discover(current_folder())
     if TRIAL in os.environ:
         print(os.environ[TRIAL], *push.refs)
-        return 1  # so that no later hook runs
+        raise typer.Exit(1)  # so that no later hook runs
     judge = Judge(repository, approved_work=approved_work)
     judge.published = list(push.replaced)
     # A tag may name a blob or a tree, which no check is about.
@@ -39,7 +47,7 @@ def pre_push_command(arguments: list[str], run: bool) -> int:
     try:
         commits = judge.commits(tips) if tips else []
         if step != SEND and not _is_allowed(judge, courier, tips, run, _has_policy(commits)):
-            return 1
+            raise typer.Exit(1)
     except Refusal as refusal:
         raise Refusal(str(refusal), _WAY_OUT) from None
     if step != JUDGE and _has_policy(commits):
@@ -47,7 +55,6 @@ def pre_push_command(arguments: list[str], run: bool) -> int:
             courier.send()
         else:
             courier.send_after_the_push()
-    return 0
 
 
 def _has_policy(commits: list[Commit]) -> bool:
@@ -68,15 +75,3 @@ def _is_allowed(judge: Judge, courier: Courier, tips: list[str], run: bool, fetc
             say("`git click install pre-push --run` has the hook run what is missing")
         say(f"the push is refused. {_WAY_OUT}")
     return is_covered(results)
-
-
-def pre_push_setup(installing: bool, run: bool) -> None:
-    repository = discover(current_folder())
-    try:
-        if installing:
-            print(printable(f"Installed in {push_hook.install(repository, run)}."))
-        else:
-            removed = " and ".join(push_hook.uninstall(repository))
-            print(printable(f"Removed from {removed}.") if removed else "It was not installed.")
-    except OSError as error:
-        raise Refusal(f"Cannot change {describe(error)}.") from None

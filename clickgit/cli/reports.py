@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from clickgit.agent.reports import Report, status_report, why_report
+from clickgit.agent.reports import CheckReport, Report, ShardReport, status_report, why_report
 from clickgit.base.console import emit_json, printable, say, some
+from clickgit.cli.display import show_table
 from clickgit.verify.context import Context, open_context
 from clickgit.verify.plan import mention_policy
 from clickgit.verify.shards.report import tally
@@ -15,19 +16,19 @@ def _context() -> Context:
     return context
 
 
-def _rows(whole: Report, as_json: bool) -> list[Report]:
+def _rows(whole: Report, as_json: bool) -> list[CheckReport]:
     """The checks to show as text. There are none once the report has gone out as JSON."""
     if as_json:
         emit_json(whole)
         return []
     if not whole["checks"]:
         say("No check has run here yet. Try: git click verify -- pytest -q")
-    return list(whole["checks"])
+    return whole["checks"]
 
 
 def show_status(words: list[str], as_json: bool) -> None:
     whole = status_report(_context(), words)
-    if not as_json and (contract := whole["task"] and whole["task"]["contract"]):
+    if not as_json and (contract := whole["task"]["contract"] if whole["task"] else None):
         print(f"Contract {contract['id']} is {contract['status']}.")
         for source in contract["sources"]:
             if source["state"] == "current":
@@ -35,26 +36,24 @@ def show_status(words: list[str], as_json: bool) -> None:
         for obstacle in contract["obstacles"]:
             print(f"  {obstacle}")
     if reports := _rows(whole, as_json):
-        from clickgit.cli.display import show_table
-
         show_table(
             (r["check"], r["state"], r["explanation"] + _shards(r) + _flaky(r)) for r in reports
         )
 
 
-def _shards(report: Report) -> str:
+def _shards(report: CheckReport) -> str:
     return (
-        f"; its shards: {tally(report['shards'])}"
+        f"; its shards: {tally([*map(dict, report['shards'])])}"
         if report["shards"] and not report["reusable"]
         else ""
     )
 
 
-def _flaky(report: Report) -> str:
+def _flaky(report: CheckReport) -> str:
     return " (it has been flaky)" if report["flaky"] and report["reason"] != "revoked" else ""
 
 
-def _shard_lines(shards: list[Report]) -> list[str]:
+def _shard_lines(shards: list[ShardReport]) -> list[str]:
     alike: dict[str, list[str]] = {}
     for it in shards:
         if it["state"] != "current":

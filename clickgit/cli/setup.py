@@ -5,9 +5,13 @@ from __future__ import annotations
 import json
 import os
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from clickgit.base.console import command_line, emit_json, printable
 from clickgit.base.errors import Refusal
+from clickgit.cli.options import AsJson
 from clickgit.runners.recognise import Project
 from clickgit.verify.context import open_context
 from clickgit_policy.compiled import CONFIG, REUSE
@@ -32,7 +36,14 @@ def _safe_changes(checks: dict[str, list[str]], documents: list[str]) -> str:
     return '{\n  "version": 1,\n  "entries": [\n    ' + ",\n    ".join(entries) + "\n  ]\n}\n"
 
 
-def init_command(dry_run: bool, as_json: bool) -> None:
+def init(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the files only.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Propose .click/ files for this project's test, lint and type commands.
+
+    Never overwrites a file, and commits nothing.
+    """
     context = open_context()
     repository = context.repository
     files = repository.unignored_files()

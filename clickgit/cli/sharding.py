@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import Annotated, TypedDict
+
+import typer
 
 from clickgit.base.console import command_line, count, duration, emit_json, printable, say, some
 from clickgit.base.errors import Refusal
+from clickgit.cli.options import AsJson, Selection
 from clickgit.model.check import Check
 from clickgit.runners.vocabulary import unwrapped
 from clickgit.verify.context import Context, current_folder, open_context
+from clickgit.verify.known import KnownChecks
 from clickgit.verify.plan import Assessment, Options, verify
 from clickgit.verify.shards.admission import ADMITTED, UNTRIED, Admission
 from clickgit.verify.shards.proposal import Proposal
@@ -19,6 +23,17 @@ from clickgit.verify.shards.survey import NotWorthIt, Survey, runner_of
 from clickgit_policy.compiled import SHARDS
 
 _REFRESH = "git click sharding refresh"
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show a proposal, and do not write it.")]
+
+
+class SuiteReport(TypedDict, total=False):
+    check: str
+    message: str
+    written: str | None
+    entry: object
+    diff: list[str]
+    next: str
+    shards: object
 
 
 def _context() -> Context:
@@ -52,9 +67,9 @@ def _chosen(context: Context, words: list[str]) -> list[Check]:
     return found
 
 
-def _propose(context: Context, check: Check, force: bool, dry_run: bool) -> dict[str, Any]:
+def _propose(context: Context, check: Check, force: bool, dry_run: bool) -> SuiteReport:
     survey = Survey(context, check, force)
-    report: dict[str, Any] = {"check": check.label, "written": None, "entry": None, "diff": []}
+    report: SuiteReport = {"check": check.label, "written": None, "entry": None, "diff": []}
     try:
         entry = survey.entry()
     except NotWorthIt as why:
@@ -76,7 +91,7 @@ def _propose(context: Context, check: Check, force: bool, dry_run: bool) -> dict
     return report | {"written": SHARDS, "message": message}
 
 
-def _show(reports: list[dict[str, Any]], as_json: bool) -> None:
+def _show(reports: list[SuiteReport], as_json: bool) -> None:
     if as_json:
         emit_json({"suites": reports})
         return
@@ -85,15 +100,20 @@ def _show(reports: list[dict[str, Any]], as_json: bool) -> None:
             print(printable(line))
 
 
-def init_command(words: list[str], force: bool, dry_run: bool, as_json: bool) -> None:
+def init(
+    selection: Selection = None,
+    force: Annotated[bool, typer.Option("--force", help="Split even a short suite.")] = False,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a suite, check that its parts pass alone, and propose a map for you to commit."""
     context = _context()
-    _show([_propose(context, it, force, dry_run) for it in _chosen(context, words)], as_json)
+    checks = _chosen(context, selection or [])
+    _show([_propose(context, it, force, dry_run) for it in checks], as_json)
 
 
 def _planned(context: Context) -> list[Check]:
     """An unnamed suite is taken to run where it last did, or else at the root."""
-    from clickgit.verify.known import KnownChecks
-
     checks, known = [], KnownChecks(context).all()
     for plan in context.policy["plans"]:
         own = [
@@ -126,8 +146,10 @@ def _drift(check: Check, shards: list[str]) -> list[str]:
     ]
 
 
-def status_command(as_json: bool) -> None:
-    context, reports = _context(), []
+def status(as_json: AsJson = False) -> None:
+    """Say where each split suite stands, and what to do next. Runs none."""
+    context = _context()
+    reports: list[SuiteReport] = []
     for check in _planned(context):
         now = Assessment(context, check).now
         splitter = splitter_for(now)
@@ -145,15 +167,19 @@ def status_command(as_json: bool) -> None:
             step = "git click verify " + (check.name or f"-- {command_line(check.argv)}")
         message = f"{check.label}: {found}. Next: {step}"
         reports.append({"check": check.label, "message": message, "next": step, "shards": shards})
-    _show([*reports, *({"message": it} for it in [_hindrance(context)] if it)], as_json)
-
-
-def refresh_command(dry_run: bool, as_json: bool) -> int:
-    context, reports, status = _context(), [], 0
     if why := _hindrance(context):
-        is_short = not context.policy["plans"] and why.startswith("No suite")
+        reports.append({"message": why})
+    _show(reports, as_json)
+
+
+def refresh(dry_run: DryRun = False, as_json: AsJson = False) -> None:
+    """Take the shards' baselines, and propose a new map if the tests have changed."""
+    context, status = _context(), 0
+    reports: list[SuiteReport] = []
+    if why := _hindrance(context):
+        policy = context.policy
         _show([{"message": why}], as_json)
-        return int(not is_short)
+        raise typer.Exit(int(SHARDS in policy["uncommitted"] or bool(policy["plans_problem"])))
     for check in _planned(context):
         admission = Admission(splitter_for(Assessment(context, check).now))
         was_unfit = admission.is_unfit
@@ -177,4 +203,4 @@ def refresh_command(dry_run: bool, as_json: bool) -> int:
             said = "failed" if outcome.status else f"has {count(len(shards), 'shard')}"
             reports.append({"check": check.label, "message": f"{check.label} {said}."})
     _show(reports, as_json)
-    return status
+    raise typer.Exit(status)

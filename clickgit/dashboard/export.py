@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping
 from itertools import count
-from typing import Any
 
-Json = dict[str, Any]
+from clickgit.agent.reports import ShardReport
+from clickgit.dashboard.view import CommitView, EvidenceView, Touch
 
 
-def _only(source: Json, *names: str) -> Json:
+def _only(source: Mapping[str, object], *names: str) -> dict[str, object]:
     return {name: source[name] for name in names}
 
 
@@ -19,17 +20,16 @@ class _Aliases(defaultdict[str, str]):
         super().__init__(lambda: f"{noun} {next(numbers)}")
 
 
-def shareable(view: Json, coverage: list[Json]) -> Json:
+def shareable(view: EvidenceView, coverage: list[CommitView]) -> dict[str, object]:
     """Without contract prose, commands, paths or variables. A named check keeps its name."""
     checks, shards, inputs = _Aliases("check"), _Aliases("shard"), _Aliases("input")
-    checks.update(
-        {it["label"]: it["name"] for it in view["checks"] + view["history"]["recent"] if it["name"]}
-    )
+    for rows in (view["checks"], view["history"]["recent"]):
+        checks.update({it["label"]: it["name"] for it in rows if it["name"]})
 
-    def shard(it: Json) -> Json:
+    def shard(it: ShardReport) -> dict[str, object]:
         return {"shard": shards[it["shard"]], "explanation": "", **_only(it, "state", "seconds")}
 
-    def touch(it: Json) -> Json:
+    def touch(it: Touch) -> dict[str, object]:
         return {"check": checks[it["check"]], "shards": [shards[name] for name in it["shards"]]}
 
     contract, history = view["contract"], view["history"]

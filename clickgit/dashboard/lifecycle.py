@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from importlib.util import find_spec
-from typing import Any
+from typing import TypedDict
 
 from clickgit.base.errors import Refusal
 from clickgit.git.private_folder import PrivateFolder, discard, load
@@ -20,18 +20,26 @@ from clickgit.store.tasks import digest
 _SECONDS_TO_START, _SECONDS_TO_STOP = 30, 10
 
 
+class Address(TypedDict):
+    """Of a running dashboard."""
+
+    pid: int
+    url: str
+    port: int
+    token: str
+
+
 def name_for(repository: Repository) -> str:
     return f"dashboards/{digest(repository.root)}"
 
 
-def find(repository: Repository) -> dict[str, Any] | None:
-    """Its `url`, `port`, `token` and `pid`, if it is running."""
+def find(repository: Repository) -> Address | None:
     private, name = PrivateFolder(repository), name_for(repository)
     notes = map(load, private.find(name) if presence.is_held(private, name) else ())
     return next(filter(None, notes), None)
 
 
-def start(repository: Repository, port: int, idle_seconds: float) -> dict[str, Any]:
+def start(repository: Repository, port: int, idle_seconds: float) -> Address:
     if not (find_spec("starlette") and find_spec("uvicorn")):
         raise Refusal("The dashboard needs its extra.", "Install clickgit[dashboard].")
     private = PrivateFolder(repository)

@@ -157,7 +157,7 @@ async def serve(repository: Repository, port: int, idle_seconds: float) -> None:
         timeout_graceful_shutdown=2,
     )
     server = uvicorn.Server(config)
-    note = {
+    note: lifecycle.Address = {
         "pid": os.getpid(),
         "url": f"http://127.0.0.1:{port}/?token={token}",
         "port": port,

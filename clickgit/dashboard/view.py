@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import os
 import time
-from typing import Any
+from typing import TYPE_CHECKING, TypedDict
 
 from clickgit.agent.guarded import claims
 from clickgit.agent.guarded.approved_work import approved_work
-from clickgit.agent.reports import status_report
+from clickgit.agent.guarded.report import ContractReport
+from clickgit.agent.reports import ChangeReport, CheckReport, ShardReport, status_report
+from clickgit.base.console import command_line
 from clickgit.base.errors import Refusal
-from clickgit.dashboard.history import history_of
+from clickgit.dashboard.history import History, history_of
 from clickgit.git.repository import LOG, Repository
 from clickgit.receipts.coverage import Judge
 from clickgit.store import activity
@@ -19,14 +21,68 @@ from clickgit.store.tasks import latest_task
 from clickgit.verify.context import Context, files_only
 from clickgit.verify.known import KnownChecks
 
-Json = dict[str, Any]
+if TYPE_CHECKING:
+    from clickgit.store.activity import Running
 
 NEVER_STARTED = "never started"
+_SHOWN_AS = {"never run": NEVER_STARTED}
 _RECENT_COMMITS = 12
 _MOST_MAPPED = 200
 
 
-def evidence_view(repository: Repository) -> Json:
+class CheckView(TypedDict):
+    label: str
+    name: str | None
+    state: str
+    reason: str
+    explanation: str
+    flaky: bool
+    changes: list[ChangeReport]
+    shards: list[ShardReport]
+
+
+class Touch(TypedDict):
+    check: str
+    shards: list[str]
+
+
+class MapRow(TypedDict):
+    input: str
+    change: str
+    touches: list[Touch]
+
+
+class ContractView(ContractReport):
+    plain_language: str
+    must_hold: list[str]
+    done_when: list[dict[str, str]]
+    paths: list[str]
+
+
+class EvidenceView(TypedDict):
+    format: str
+    version: int
+    time: float
+    workspace: str
+    checks: list[CheckView]
+    map: list[MapRow]
+    contract: ContractView | None
+    history: History
+
+
+class Coverage(TypedDict):
+    name: str
+    covered: bool
+    why: str
+
+
+class CommitView(TypedDict):
+    commit: str
+    subject: str
+    checks: list[Coverage]
+
+
+def evidence_view(repository: Repository) -> EvidenceView:
     context = files_only(repository)
     known = KnownChecks(context)
     report = status_report(context, [], known)
@@ -37,7 +93,7 @@ def evidence_view(repository: Repository) -> Json:
     for run in running:  # a command's first run is in no journal yet
         is_new = not run["shard"] and run["check"] not in listed
         if is_new and (check := context.check(run["argv"], run["folder"])).id == run["check"]:
-            checks.append(_check(_unknown(check.label, check.id), None, running))
+            checks.append(_first_run(check.label, _live_shards(check.label, check.id, running)))
     return {
         "format": "git-click-dashboard",
         "version": 1,
@@ -45,79 +101,87 @@ def evidence_view(repository: Repository) -> Json:
         "workspace": os.path.basename(repository.root),
         "checks": checks,
         "map": _evidence_map(checks),
-        "contract": _contract(context, report["task"]),
+        "contract": _contract(context, report["task"]["contract"] if report["task"] else None),
         "history": history_of(known),
     }
 
 
-def _unknown(label: str, check_id: str) -> Json:
-    blank: Json = {"name": None, "state": "never run", "reason": "never-passed", "flaky": False}
-    return blank | {"check": label, "id": check_id, "explanation": "", "changes": [], "shards": []}
-
-
-def _check(report: Json, last: Event | None, running: list[Json]) -> Json:
-    own = [run for run in running if run["check"] == report["id"]]
-    prefix = report["check"].partition(" (in ")[0] + "["
-    live = {
-        it["shard"][len(prefix) : -1]: "running" for it in running if it["shard"].startswith(prefix)
+def _live_shards(label: str, check_id: str, running: list[Running]) -> dict[str, ShardReport]:
+    """Those that a run under way has reached. One with a process of its own has its own label."""
+    own = (it["shard"] for it in running if it["shard"].startswith(f"{label}["))
+    states = {it[len(label) + 1 : -1]: "running" for it in own}
+    states |= {
+        k: v for run in running if run["check"] == check_id for k, v in run["shards"].items()
     }
-    live |= {name: state for run in own for name, state in run["shards"].items()}
-    state = report["state"].replace("never run", NEVER_STARTED)
-    if own or live:
+    return {
+        name: ShardReport(shard=name, state=state, explanation="", changes=[], seconds=None)
+        for name, state in states.items()
+    }
+
+
+def _first_run(label: str, live: dict[str, ShardReport]) -> CheckView:
+    return {
+        "label": label,
+        "name": None,
+        "state": "running",
+        "reason": "never-passed",
+        "explanation": "",
+        "flaky": False,
+        "changes": [],
+        "shards": list(live.values()),
+    }
+
+
+def _check(report: CheckReport, last: Event | None, running: list[Running]) -> CheckView:
+    live = _live_shards(report["name"] or command_line(report["argv"]), report["id"], running)
+    state = _SHOWN_AS.get(report["state"], report["state"])
+    if live or any(run["check"] == report["id"] for run in running):
         state = "running"
     elif state == "current" and isinstance(last, Reused):
         state = "reused"
-    shards = {it["shard"]: it for it in report["shards"]}
-    for name in live.keys() - shards.keys():
-        shards[name] = {
-            "shard": name,
-            "state": "",
-            "explanation": "",
-            "changes": [],
-            "seconds": None,
-        }
     ran = set(last.ran) if isinstance(last, Ran) else set()
-    for name, shard in shards.items():
-        settled = "reused" if shard["state"] == "current" and name not in ran else shard["state"]
-        shard["state"] = live.get(name, settled).replace("never run", NEVER_STARTED)
+    for shard in report["shards"]:
+        if shard["shard"] in live:
+            shard["state"] = live.pop(shard["shard"])["state"]
+        elif shard["state"] == "current" and shard["shard"] not in ran:
+            shard["state"] = "reused"
+        shard["state"] = _SHOWN_AS.get(shard["state"], shard["state"])
     return {
         "label": report["check"],
         "name": report["name"],
         "state": state,
-        **{name: report[name] for name in ("reason", "explanation", "flaky", "changes")},
-        "shards": list(shards.values()),
+        "reason": report["reason"],
+        "explanation": report["explanation"],
+        "flaky": report["flaky"],
+        "changes": report["changes"],
+        "shards": [*report["shards"], *live.values()],
     }
 
 
-def _evidence_map(checks: list[Json]) -> list[Json]:
+def _evidence_map(checks: list[CheckView]) -> list[MapRow]:
     """From each changed input to what it touches."""
-    found: dict[str, Json] = {}
+    rows: dict[str, MapRow] = {}
     for check in checks:
-        for owner in (check, *check["shards"]):
-            for change in owner["changes"]:
-                row = found.setdefault(change["input"], {"change": change["change"], "touches": {}})
-                shards = row["touches"].setdefault(check["label"], [])
-                shards += [owner["shard"]] if "shard" in owner else []
-    return [
-        {
-            "input": name,
-            "change": row["change"],
-            "touches": [
-                {"check": label, "shards": shards} for label, shards in row["touches"].items()
-            ],
-        }
-        for name, row in sorted(found.items())[:_MOST_MAPPED]
-    ]
+        touches: dict[str, Touch] = {}
+        of_shards = [(it, [shard["shard"]]) for shard in check["shards"] for it in shard["changes"]]
+        for change, shards in [*((it, []) for it in check["changes"]), *of_shards]:
+            name = change["input"]
+            row = rows.setdefault(name, MapRow(input=name, change=change["change"], touches=[]))
+            if name not in touches:
+                touches[name] = Touch(check=check["label"], shards=[])
+                row["touches"].append(touches[name])
+            touches[name]["shards"] += shards
+    return [rows[name] for name in sorted(rows)[:_MOST_MAPPED]]
 
 
-def _contract(context: Context, task: Json | None) -> Json | None:
-    latest = latest_task(context.private, context.repository.root)
-    ledger = latest and claims.view(context.private, latest["session"])
-    if not (task and task["contract"] and ledger and (contract := ledger["contract"])):
+def _contract(context: Context, report: ContractReport | None) -> ContractView | None:
+    task = latest_task(context.private, context.repository.root)
+    ledger = claims.view(context.private, task["session"]) if task else None
+    if not (report and ledger and (contract := ledger["contract"])):
         return None
     document = contract["document"]
-    report: Json = task["contract"]
-    return report | {
+    return {
+        **report,
         "plain_language": document["plain_language"],
         "must_hold": document["must_hold"],
         "done_when": document["verification"]["done_when"],
@@ -125,7 +189,7 @@ def _contract(context: Context, task: Json | None) -> Json | None:
     }
 
 
-def coverage_view(repository: Repository) -> list[Json]:
+def coverage_view(repository: Repository) -> list[CommitView]:
     """Of the recent commits, newest first. Nothing is run, signed or stored."""
     if not repository.resolve("HEAD^{commit}"):
         return []
@@ -134,8 +198,8 @@ def coverage_view(repository: Repository) -> list[Json]:
     for oid, _, subject in (row.partition(" ") for row in log.split("\0") if row):
         try:
             findings = [it for commit in judge.commits([oid]) for it in judge.findings(commit)]
-            checks = [{"name": it.name, "covered": it.covered, "why": it.why} for it in findings]
+            checks = [Coverage(name=it.name, covered=it.covered, why=it.why) for it in findings]
         except Refusal as refusal:
-            checks = [{"name": "(policy)", "covered": False, "why": str(refusal)}]
-        found.append({"commit": oid[:12], "subject": subject, "checks": checks})
+            checks = [Coverage(name="(policy)", covered=False, why=str(refusal))]
+        found.append(CommitView(commit=oid[:12], subject=subject, checks=checks))
     return found

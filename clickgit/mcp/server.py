@@ -42,27 +42,26 @@ def _repository(folder: str) -> Iterator[Repository]:
 
 
 @server.tool(annotations=_READ_ONLY)
-def status(folder: str = ".") -> dict[str, Any]:
+def status(folder: str = ".") -> dict[str, object]:
     """Which checks are current, stale or failed, and the agent's task. Compares files only."""
     with _repository(folder) as repository:
-        return status_report(files_only(repository), [])
+        return dict(status_report(files_only(repository), []))
 
 
 @server.tool(annotations=_READ_ONLY)
-def why(check: str = "", folder: str = ".") -> dict[str, Any]:
+def why(check: str = "", folder: str = ".") -> dict[str, object]:
     """Each input that made a check stale. `check` is a name or a command; empty means all."""
     with _repository(folder) as repository:
-        return why_report(files_only(repository), [check] if check else [])
+        return dict(why_report(files_only(repository), [check] if check else []))
 
 
 @server.tool(annotations=_READ_ONLY)
-def check(revision: str = "HEAD", base: str = "", folder: str = ".") -> dict[str, Any]:
+def check(revision: str = "HEAD", base: str = "", folder: str = ".") -> dict[str, object]:
     """Whether the required checks passed on the content of a commit or range. Runs nothing."""
     with _repository(folder) as repository:
         judge = Judge(repository, base or None, read_only=True, approved_work=approved_work)
-        return coverage_report(
-            judge, [(it, judge.findings(it)) for it in judge.commits([revision])]
-        )
+        results = [(it, judge.findings(it)) for it in judge.commits([revision])]
+        return dict(coverage_report(judge, results))
 
 
 def _fact_tool(name: str, model: type[Asked], answer: Callable[[Store, Asked], object]) -> None:

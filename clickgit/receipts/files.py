@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from base64 import b64decode, b64encode
 from hashlib import sha256
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from pydantic import ValidationError
 
@@ -37,6 +37,18 @@ class Bundle(Part):
     completion: Completion | None = None
 
 
+class Signature(TypedDict):
+    sig: str
+
+
+class Envelope(TypedDict):
+    """DSSE's."""
+
+    payloadType: str
+    payload: str
+    signatures: list[Signature]
+
+
 class Statement(NamedTuple):
     """One thing that a file claims, and how far it holds."""
 
@@ -45,9 +57,7 @@ class Statement(NamedTuple):
     assurance: str
 
 
-def as_bundle(
-    commit: Commit, findings: list[Finding], completion: Completion | None
-) -> dict[str, Any]:
+def as_bundle(commit: Commit, findings: list[Finding], completion: Completion | None) -> Bundle:
     return Bundle(
         format="git-click-receipts",
         version=1,
@@ -56,10 +66,10 @@ def as_bundle(
         assurance={found.name: found.assurance for found in findings},
         receipts=[receipt for found in findings for receipt in found.receipts],
         completion=completion,
-    ).model_dump()
+    )
 
 
-def as_envelope(commit: Commit, findings: list[Finding], signer: Signer) -> dict[str, Any]:
+def as_envelope(commit: Commit, findings: list[Finding], signer: Signer) -> Envelope:
     receipts = [receipt.model_dump() for found in findings for receipt in found.receipts]
     configuration = {
         "name": CONFIG,
@@ -130,7 +140,7 @@ def _verify_receipts(receipts: list[Receipt], tree: str, signers: Signers) -> li
     return statements
 
 
-def _verify_envelope(envelope: dict[str, Any], signers: Signers) -> list[Statement]:
+def _verify_envelope(envelope: Envelope, signers: Signers) -> list[Statement]:
     payload = _decoded(envelope["payload"])
     statement = json.loads(payload)
     kinds = envelope["payloadType"], statement["_type"], statement["predicateType"]

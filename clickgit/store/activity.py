@@ -11,10 +11,17 @@ from clickgit_observers.probes.records import read_records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import TypedDict
 
     from clickgit.git.private_folder import PrivateFolder
     from clickgit.model.check import Check
+
+    class Running(TypedDict):
+        check: str
+        argv: list[str]
+        folder: str
+        shard: str
+        shards: dict[str, str]  # the state of each that it has started or ended so far
 
 
 class Activity:
@@ -41,8 +48,7 @@ class Activity:
             discard(os.path.join(self._private.writable, self._name))
 
 
-def running(private: PrivateFolder) -> list[dict[str, Any]]:
-    """Each run's note, with the `shards` that it has started or ended so far."""
+def running(private: PrivateFolder) -> list[Running]:
     found = []
     for path in private.paths_in("activity"):
         run_id = os.path.basename(path)

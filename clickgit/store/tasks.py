@@ -11,9 +11,21 @@ from clickgit_observers.files import MTIME, signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TypedDict
+    from typing import Literal, TypedDict
 
     from clickgit.git.private_folder import PrivateFolder
+
+    Execution = Literal["executed", "reused", "not-requested"]
+
+    class CheckStatus(TypedDict):
+        """Where one check stands for a task."""
+
+        check: str  # its label
+        id: str
+        state: str
+        why: str
+        execution: Execution
+        run: str | None
 
     class Task(TypedDict):
         v: int
@@ -38,7 +50,7 @@ if TYPE_CHECKING:
         repeats: dict[str, int]  # at this revision
         has_shell_route: bool
         finished: float
-        outcome: list[dict[str, Any]] | None  # its checks, if it finished with all of them current
+        outcome: list[CheckStatus] | None  # its checks, if it finished with all of them current
 
 
 VERSION = 1

@@ -22,7 +22,7 @@ import clickgit.agent.gate
 import clickgit.agent.guarded.verification
 import clickgit.cli.app
 import clickgit.cli.guarded
-import clickgit.cli.receipts
+import clickgit.cli.receipt_export
 import clickgit.receipts.files
 import clickgit.verify.attempt
 from clickgit.entry import main

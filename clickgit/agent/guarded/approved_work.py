@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from clickgit.agent.guarded import claims
 from clickgit.agent.guarded.diff import outside, present_work
 from clickgit.agent.guarded.ledger import APPROVED, attribute, contract_in
-from clickgit.agent.guarded.report import identity
 from clickgit.git.private_folder import PrivateFolder, load
 from clickgit.git.repository import Repository
 from clickgit.receipts import model
@@ -15,6 +14,12 @@ from clickgit.receipts.protection import ApprovedWork, Step
 
 if TYPE_CHECKING:
     from clickgit.agent.guarded.ledger import Contract
+
+
+def identity(contract: Contract) -> model.Contract:
+    return model.Contract.model_validate(
+        {"id": contract["id"], "digest": contract["digest"], "approval": contract["approval"]}
+    )
 
 
 def approved_work(repository: Repository, private: PrivateFolder) -> list[ApprovedWork]:
@@ -31,7 +36,7 @@ def _work_under(contract: Contract) -> ApprovedWork:
     steps = [Step(*made) for made in contract["made"]]
     strays = set(outside(contract, [step.path for step in steps]))
     return ApprovedWork(
-        model.Contract.model_validate(identity(contract)),
+        identity(contract),
         contract["completed"],
         [step for step in steps if step.path not in strays],
     )

@@ -18,9 +18,7 @@ from clickgit.store.tasks import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
-    from clickgit.agent.guarded.ledger import Claim, Ledger
+    from clickgit.agent.guarded.ledger import Claim, Ledger, Result
     from clickgit.git.private_folder import PrivateFolder
 
 _LIFETIME = 3_600  # the host may be waiting for the user's permission
@@ -65,14 +63,15 @@ def running(private: PrivateFolder, ledger: Ledger) -> list[str]:
 
 def fold(private: PrivateFolder, ledger: Ledger, own: str = "") -> list[str]:
     """Apply the results that have come. Returns their tokens, to `clear` once that is saved."""
-    finished = []
+    finished: list[tuple[str, Result]] = []
     for token in ledger["claims"]:
         if token == own or not private.find(f"claims/{token}"):
             continue
         alive = is_held(private, f"claims/{token}")
         result = next(filter(None, map(load, private.find(f"claims/{token}.result"))), None)
         if result or not alive:
-            finished.append((token, result or {"status": _KILLED, "ended": time.time()}))
+            killed: Result = {"status": _KILLED, "ended": time.time()}
+            finished.append((token, result or killed))
     for token, result in sorted(finished, key=lambda pair: pair[1]["ended"]):
         if claim := ledger["claims"].pop(token, None):
             ledgers.apply(ledger, token, claim, result)
@@ -113,7 +112,7 @@ class Taken:
         self._private, self.token = private, token
         self.ledger, self.claim = ledger, ledger["claims"][token]
         self.began = time.time()
-        self.result: dict[str, Any] = {"status": 0}
+        self.result: Result = {"status": 0}
 
     def __enter__(self) -> Taken:
         return self

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from hashlib import sha256
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self, cast
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -97,11 +97,10 @@ class Contract(Strict):
 
 def staged(text: str) -> ledger.Contract:
     model, document = parse_request(Contract, text, "contract"), from_json(os.fsencode(text))
-    assert isinstance(document, dict)
     return {
         "id": "ctr_" + os.urandom(16).hex(),
         "digest": sha256(canonical(document)).hexdigest(),
-        "document": document,
+        "document": cast("ledger.Document", document),
         "paths": input_patterns(model.boundary.paths or []),
         "sources": {
             source.id: {

@@ -48,26 +48,25 @@ def present_work(repository: Repository, private: PrivateFolder, contract: Contr
     known = private.recall(name)
     if known and known[0] == stamp and all(signature(p) == seen for p, seen in known[1].items()):
         return Work(known[2])
-    from clickgit.git.work_tree import hidden_paths, tree_state
-
-    now = tree_state(repository)
-    changes = _changes(repository, contract["base"], now)
-    paths = [*map(repository.absolute, (*now["dirty"], *hidden_paths(repository)))]
+    changes, paths = _compare(repository, contract["base"])
     seen = {path: signature(path) for path in (*paths, f"{repository.git_dir}/index")}
     if not any(os.path.isdir(path) or is_racy(it, began) for path, it in seen.items()):
         private.remember(name, (stamp, seen, changes))
     return Work(changes)
 
 
-def _changes(repository: Repository, base: TreeState, now: TreeState) -> Changes:
-    from clickgit.git.work_tree import MISSING, net_changes, without_staging
+def _compare(repository: Repository, base: TreeState) -> tuple[Changes, list[str]]:
+    """The changes, and the files whose next change `git status` would not show."""
+    from clickgit.git import work_tree
 
     def as_files(tree: TreeState) -> TreeState:
         dirty = {
-            path: [committed, without_staging(actual)]
+            path: [committed, work_tree.without_staging(actual)]
             for path, (committed, actual) in tree["dirty"].items()
-            if committed != MISSING or CACHE_NAMES.isdisjoint(path.split("/"))
+            if committed != work_tree.MISSING or CACHE_NAMES.isdisjoint(path.split("/"))
         }
         return {"tree": tree["tree"], "dirty": dirty}
 
-    return net_changes(repository, as_files(base), as_files(now))
+    now = work_tree.tree_state(repository)
+    paths = [*map(repository.absolute, (*now["dirty"], *work_tree.hidden_paths(repository)))]
+    return work_tree.net_changes(repository, as_files(base), as_files(now)), paths

@@ -14,13 +14,43 @@ from clickgit.store.tasks import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TypedDict
+    from typing import NotRequired, TypedDict
 
     from clickgit.git.private_folder import PrivateFolder
     from clickgit.git.work_tree import TreeState
     from clickgit_policy.compiled import Guarded, Pattern
 
     Changes = dict[str, list[str]]  # by path: its state at the approval, and now
+
+    class Boundary(TypedDict):
+        paths: NotRequired[list[str] | None]
+
+    class Verification(TypedDict):
+        scale: str
+        done_when: list[dict[str, str]]
+
+    class Document(TypedDict):
+        """What is read here of the JSON that was staged. `contract.Contract` has all of it."""
+
+        outcome: str
+        boundary: Boundary
+        must_hold: list[str]
+        verification: Verification
+        plain_language: str
+
+    class LinkedCommand(TypedDict):
+        argv: list[str]
+        folder: str
+        group: list[list[str]]  # all the commands of its source
+        inputs: list[Pattern]  # beyond those that are observed
+
+    class Run(LinkedCommand):
+        name: str
+        check: str
+        run: str
+        kept: bool
+        authority: str  # by which it was reused
+        origin: str  # the contract under which a reused pass was made
 
     class Proof(TypedDict):
         """How a source was completed, and what it speaks of."""
@@ -30,7 +60,7 @@ if TYPE_CHECKING:
         work: str  # digest of the changes since the approval
         passed: bool
         tries: int  # failures on this very work
-        runs: list[dict[str, Any]]  # one for each command of an argv source
+        runs: list[Run]  # one for each command of an argv source
 
     class Source(TypedDict):
         kind: str
@@ -40,10 +70,22 @@ if TYPE_CHECKING:
         observed: int  # the revision at which a browser call last succeeded
         proof: Proof | None
 
+    class SourceUpdate(TypedDict):
+        reserved: str
+        units: NotRequired[int]
+        proof: Proof | None
+
+    class UsedClaim(TypedDict):
+        capability: str
+        request: str
+        claim: str
+        mutation_revision: int
+        exit_status: int
+
     class Contract(TypedDict):
         id: str
         digest: str
-        document: dict[str, Any]
+        document: Document
         paths: list[Pattern]
         sources: dict[str, Source]
         status: str
@@ -56,7 +98,7 @@ if TYPE_CHECKING:
         touched: list[str]  # by the agent's edit tools since then
         is_loose: bool  # something of the agent's may have changed any path since then
         made: list[list[str]]  # each path, state before and state after that it was seen to make
-        capabilities: list[dict[str, Any]]
+        capabilities: list[UsedClaim]
         completed: float
         released: bool  # the user has spoken since it was completed
 
@@ -66,6 +108,18 @@ if TYPE_CHECKING:
         issued: float
         revision: int
         hosts: list[str]  # for a service: the processes above the hook
+
+    class Result(TypedDict, total=False):
+        """What a command leaves beside its claim."""
+
+        status: int
+        ended: float
+        action: str  # of `service`
+        id: str  # of the contract that `pass` approves
+        base: TreeState
+        contract: Contract | str  # whole from `stage`; else the id of the one that was worked on
+        changes: Changes
+        sources: dict[str, SourceUpdate]
 
     class Ledger(TypedDict):
         v: int
@@ -222,7 +276,7 @@ def cancel(ledger: Ledger) -> None:
     ledger["chosen"] = ledger["reviewing"] = False
 
 
-def apply(ledger: Ledger, token: str, claim: Claim, result: dict[str, Any]) -> None:
+def apply(ledger: Ledger, token: str, claim: Claim, result: Result) -> None:
     """Take in what a command did under its claim."""
     verb, contract = claim["verb"], ledger["contract"]
     if verb in LIFECYCLE:
@@ -235,7 +289,7 @@ def apply(ledger: Ledger, token: str, claim: Claim, result: dict[str, Any]) -> N
         ledger["service"] = token if result["action"] == "start" else ""
     if not (contract and contract["status"] == APPROVED):
         return
-    record = {
+    record: UsedClaim = {
         "capability": verb,
         "request": digest(claim["request"], ledger["session"]),  # salted against guessing
         "claim": token,
@@ -250,12 +304,13 @@ def apply(ledger: Ledger, token: str, claim: Claim, result: dict[str, Any]) -> N
         for name, update in result.get("sources", {}).items():
             source = contract["sources"][name]
             if source["reserved"] in ("", update["reserved"]):
-                source.update(update)
+                source["reserved"], source["proof"] = update["reserved"], update["proof"]
+                source["units"] = update.get("units", source["units"])
 
 
-def _apply_lifecycle(ledger: Ledger, verb: str, result: dict[str, Any]) -> None:
-    if verb == "stage":
-        ledger["contract"] = result["contract"] | {"staged_turn": ledger["turn"]}
+def _apply_lifecycle(ledger: Ledger, verb: str, result: Result) -> None:
+    if verb == "stage" and isinstance(new := result["contract"], dict):
+        ledger["contract"] = new | {"staged_turn": ledger["turn"]}
     if verb in ("stage", "arm"):
         ledger["chosen"] = True
     elif verb == "pass":

@@ -2,33 +2,43 @@
 
 from __future__ import annotations
 
-from clickgit.base.console import command_line
+from clickgit.decide import explain
+from clickgit.decide.ladder import CALLERS, input_changes
+from clickgit.store import requests
+from clickgit.verify.context import Context, files_only
+from clickgit.verify.plan import Assessment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
-    from clickgit.agent.guarded.ledger import Source
+    from clickgit.agent.guarded.ledger import LinkedCommand, Run
+    from clickgit.git.private_folder import PrivateFolder
+    from clickgit.git.repository import Repository
     from clickgit.model.check import Check
-    from clickgit.verify.context import Context
 
 
-def linked_check(context: Context, run: dict[str, Any]) -> Check:
-    """`run` has its argv, folder, group and extra inputs, and its name once that is known."""
-    check = context.check(run["argv"], run["folder"], run["group"], run.get("name"))
-    if inputs := run["inputs"]:
+def linked_check(context: Context, command: LinkedCommand, name: str | None = None) -> Check:
+    check = context.check(command["argv"], command["folder"], command["group"], name)
+    if inputs := command["inputs"]:
         check.rules["inputs"] = [*check.rules["inputs"], *inputs]
         check.rules["digest"] += "".join(f" {pattern}" for pattern, _ in inputs)
     return check
 
 
-def request_for(name: str, source: Source) -> str:
-    from clickgit_hooks import wire
-
-    runs = source["proof"]["runs"] if source["proof"] else []
-    group = runs[0]["group"] if runs else [["PROGRAM", "ARGUMENT"]]
-    checks = [{"evidence_id": name, "argv": argv, "class": "targeted"} for argv in group]
-    place = {"workdir": runs[0]["folder"]} if runs else {}
-    return command_line(
-        ["git", "click", "verify", wire.dumps({"version": 2, **place, "checks": checks})]
-    )
+def objection(repository: Repository, private: PrivateFolder, run: Run, began: float) -> str:
+    """Git does not see ignored or outside files, nor a later failure. The evidence does."""
+    check = linked_check(context := files_only(repository), run, run["name"])
+    last = requests.latest(private, check.id)
+    if last and last["status"] and last["time"] > began:
+        return "its check has failed since"
+    if not run["kept"]:
+        return ""
+    assessment = Assessment(context, check)
+    if any(baseline.id == run["run"] for baseline in assessment.applying()):
+        return ""
+    baseline = next((each for each in assessment.baselines if each.id == run["run"]), None)
+    if baseline is None:
+        return "its pass is revoked or gone"
+    changes = [it for it in input_changes(baseline, assessment.now) if it.kind not in CALLERS]
+    if not changes:
+        return ""
+    return f"{explain.subject(changes[0], repository)} {explain.manner(changes[0])}"

@@ -154,7 +154,7 @@ class Permission:
         if verb in ("sharding", "service") and rest[:1] in (["status"], ["stop"]):
             return ""
         if verb == "sharding" and self._contract and "--dry-run" not in rest:
-            is_its_own = SHARDS in self._contract["document"]["boundary"].get("paths", ())
+            is_its_own = SHARDS in (self._contract["document"]["boundary"].get("paths") or ())
             return self._locked() or ("" if is_its_own else _OWN_APPROVAL)
         if verb == "verify" and "--" not in rest and not vocabulary.json_request(own):
             return self._in_review()

@@ -7,16 +7,24 @@ import time
 from clickgit.agent.guarded import claims
 from clickgit.agent.guarded.diff import present_work
 from clickgit.agent.guarded.ledger import ARGV, BROWSER, COMPLETE, attribute
-from clickgit.base.console import printable, some
+from clickgit.base.console import command_line, printable, some
 from clickgit.store import presence
+from clickgit_hooks import wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Literal, TypedDict
 
     from clickgit.agent.guarded.ledger import Contract, Ledger, Source
     from clickgit.git.private_folder import PrivateFolder
     from clickgit.git.repository import Repository
+
+    class SourceStatus(TypedDict):
+        id: str
+        kind: str
+        state: str
+        why: str
+
 
 CURRENT = "current"
 
@@ -31,9 +39,13 @@ class Progress:
         if contract["status"] != COMPLETE:
             attribute(contract, self.work.changes, ledger["is_stopped"] or ledger["bypassed"])
         self.outside = self.work.outside(contract)
-        self.sources = {name: self._standing(it) for name, it in contract["sources"].items()}
+        self.sources: list[SourceStatus] = []
+        for name, source in contract["sources"].items():
+            state, why = self._state_of(source)
+            self.sources.append({"id": name, "kind": source["kind"], "state": state, "why": why})
+        self._lacking = [it for it in self.sources if it["state"] != CURRENT]
 
-    def _standing(self, source: Source) -> tuple[str, str]:
+    def _state_of(self, source: Source) -> tuple[str, str]:
         ledger, proof = self._ledger, source["proof"]
         if proof is None:
             return "remaining", "it has not been recorded"
@@ -44,42 +56,17 @@ class Progress:
         if proof["revision"] != ledger["revision"] or proof["began"] < ledger["mutated"]:
             return "stale", "an edit came afterwards"
         for run in proof["runs"]:
-            if why := self._objection(run, proof["began"]):
+            from clickgit.agent.guarded.linked import objection
+
+            if why := objection(self._repository, self._private, run, proof["began"]):
                 return "stale", why
         return CURRENT, assurance(source)
-
-    def _objection(self, run: dict[str, Any], began: float) -> str:
-        """Git does not see ignored or outside files, nor a later failure. The evidence does."""
-        from clickgit.agent.guarded.linked import linked_check
-        from clickgit.decide import explain
-        from clickgit.decide.ladder import CALLERS, input_changes
-        from clickgit.store import requests
-        from clickgit.verify.context import files_only
-        from clickgit.verify.plan import Assessment
-
-        check = linked_check(context := files_only(self._repository), run)
-        last = requests.latest(self._private, check.id)
-        if last and last["status"] and last["time"] > began:
-            return "its check has failed since"
-        if not run["kept"]:
-            return ""
-        assessment = Assessment(context, check)
-        if any(baseline.id == run["run"] for baseline in assessment.applying()):
-            return ""
-        baseline = next((each for each in assessment.baselines if each.id == run["run"]), None)
-        if baseline is None:
-            return "its pass is revoked or gone"
-        changes = [it for it in input_changes(baseline, assessment.now) if it.kind not in CALLERS]
-        if not changes:
-            return ""
-        return f"{explain.subject(changes[0], self._repository)} {explain.manner(changes[0])}"
 
     def obstacles(self) -> list[str]:
         """All that keeps it from being complete, each with its remedy."""
         found = [
-            f"{name} is {standing}: {why}. {_remedy(name, self.contract['sources'][name])}"
-            for name, (standing, why) in self.sources.items()
-            if standing != CURRENT
+            f"{it['id']} is {it['state']}: {it['why']}. {_remedy(self.contract, it['id'])}"
+            for it in self._lacking
         ]
         if self.outside:
             found.insert(
@@ -95,7 +82,7 @@ class Progress:
         return [printable(line) for line in found]
 
     def summary(self) -> str:
-        left = [f"{name} ({it})" for name, (it, _) in self.sources.items() if it != CURRENT]
+        left = [f"{it['id']} ({it['state']})" for it in self._lacking]
         if left or not (obstacles := self.obstacles()):
             return f"still to complete: {some(left, 9)}" if left else "every source is current"
         return obstacles[0]
@@ -114,14 +101,24 @@ def service_is_up(private: PrivateFolder, ledger: Ledger) -> bool:
     return bool(ledger["service"]) and presence.is_held(private, f"services/{ledger['service']}")
 
 
-def assurance(source: Source) -> str:
-    return {ARGV: "checked", BROWSER: "browser-observed"}.get(source["kind"], "attested")
+def assurance(source: Source) -> Literal["checked", "browser-observed", "attested"]:
+    kind = source["kind"]
+    return "checked" if kind == ARGV else "browser-observed" if kind == BROWSER else "attested"
 
 
-def _remedy(name: str, source: Source) -> str:
+def _remedy(contract: Contract, name: str) -> str:
+    source = contract["sources"][name]
     if source["kind"] == ARGV:
-        from clickgit.agent.guarded.linked import request_for
-
-        return f"Run: {request_for(name, source)}"
+        return f"Run: {_request_for(name, source)}"
     first = "Check it in the browser" if source["kind"] == BROWSER else "Only if it holds"
     return f"{first}, run: git click evidence {name}"
+
+
+def _request_for(name: str, source: Source) -> str:
+    runs = source["proof"]["runs"] if source["proof"] else []
+    group = runs[0]["group"] if runs else [["PROGRAM", "ARGUMENT"]]
+    checks = [{"evidence_id": name, "argv": argv, "class": "targeted"} for argv in group]
+    place = {"workdir": runs[0]["folder"]} if runs else {}
+    return command_line(
+        ["git", "click", "verify", wire.dumps({"version": 2, **place, "checks": checks})]
+    )

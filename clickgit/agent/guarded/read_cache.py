@@ -7,30 +7,26 @@ receipt ever draws on.
 from __future__ import annotations
 
 import os
-import time
 
-from clickgit.base.console import DAY, say
+from clickgit.base.console import say
 from clickgit.decide.ladder import Reuse, judge
 from clickgit.git.private_folder import PrivateFolder, discard
-from clickgit.git.repository import Repository
 from clickgit.inputs.work_tree import Snapshot
 from clickgit.model.check import Check
 from clickgit.runners.capture import Capture
 from clickgit.runners.whole import execute, find_executable
 from clickgit.store import output
 from clickgit.store.passes import PassStore
+from clickgit.store.upkeep import READS_FOLDER, READS_LIFETIME, expired_reads
 from clickgit.verify.context import Context, current_folder
 from clickgit.verify.observed import NotKept
 from clickgit.verify.recording import Recording
-from clickgit_observers.files import MTIME, SECOND, SIZE, signature
+from clickgit_observers.files import SIZE, signature
 from clickgit_observers.launch import OBSERVERS, Launch
 from clickgit_policy.compiled import no_policy, rules_for
 
 LARGEST = 48_000
-LIFETIME = DAY
-_FOLDER = os.path.join("click", "reads")
 _STREAMS = (1, 2)
-_MOST_KEPT = 512
 
 
 class _Unshared(PassStore):
@@ -47,17 +43,8 @@ def is_cached_kind(argv: list[str]) -> bool:
     return argv[0] in ("cat", "sed", "rg") and not any(it.startswith(unsteady) for it in words)
 
 
-def expired_reads(repository: Repository) -> list[str]:
-    private, now = PrivateFolder(repository, _FOLDER), time.time()
-    found: list[str] = []
-    for name in ("outbox", "output", "index/parts", "index/confirmed", "index/seen"):
-        dated = sorted((-signature(path)[MTIME] / SECOND, path) for path in private.paths_in(name))
-        found += (p for at, (age, p) in enumerate(dated) if now + age > LIFETIME or at > _MOST_KEPT)
-    return found
-
-
 def read(shared: Context, argv: list[str], env: dict[str, str], fresh: bool) -> int:
-    private, folder = PrivateFolder(shared.repository, _FOLDER), current_folder()
+    private, folder = PrivateFolder(shared.repository, READS_FOLDER), current_folder()
     evidence = _Unshared(shared.repository, private, shared.key)
     context = shared._replace(
         private=private,
@@ -72,7 +59,7 @@ def read(shared: Context, argv: list[str], env: dict[str, str], fresh: bool) -> 
     check_id = shared.key.digest("read", folder, *argv)
     now = Snapshot(context, Check(check_id, argv, folder, "", rules_for(no_policy(), "", argv)))
     kept = [] if fresh else evidence.baselines(evidence.entries(check_id))
-    verdict = judge([it for it in kept if 0 <= now.time - it.time < LIFETIME], now)
+    verdict = judge([it for it in kept if 0 <= now.time - it.time < READS_LIFETIME], now)
     if isinstance(verdict, Reuse):
         run, facts = verdict.baseline.id, verdict.baseline.facts
         if not output.obstacle(private, run, facts["output"], _STREAMS):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
+import sys
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -62,7 +64,7 @@ class Service(Request):
         return self
 
 
-class PassStore(Request):
+class Evidence(Request):
     evidence_id: SourceId
 
 
@@ -127,6 +129,12 @@ def parse_request(model: type[Model], text: str, noun: str = "request") -> Model
         return parse(model, data, from_json, _MOST_FAULTS_NAMED)
     except Invalid as error:
         raise Refusal(f"The {noun} is not valid. {error}.") from None
+
+
+def from_words(model: type[Model], given: list[str], **plain: object) -> Model:
+    """From its JSON, or from the same thing given as plain words."""
+    is_json = len(given) == 1 and given[0].lstrip().startswith("{") and "--" not in sys.argv
+    return parse_request(model, given[0] if is_json else json.dumps({"version": 1} | plain))
 
 
 def program_of(argv: list[str]) -> str:

@@ -6,7 +6,7 @@ import os
 import time
 from contextlib import nullcontext
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from clickgit.agent.guarded import budget
 from clickgit.agent.guarded.diff import present_work
@@ -26,7 +26,7 @@ from clickgit_policy.load import input_patterns
 
 if TYPE_CHECKING:
     from clickgit.agent.guarded.claims import Taken
-    from clickgit.agent.guarded.ledger import Contract
+    from clickgit.agent.guarded.ledger import Contract, LinkedCommand, Run
 
 CHANGED_THE_TREE = 3
 
@@ -56,7 +56,7 @@ class Batch:
         self._contract = contract_in(taken.ledger, APPROVED) if taken else None
         self._folder = os.path.realpath(request.workdir or current_folder())
         self._groups: dict[str, list[LinkedCheck]] = {}
-        self.reports: list[dict[str, Any]] = []
+        self.reports: list[object] = []
         if not is_under(self._folder + os.sep, context.repository.root):
             raise Refusal("workdir is outside this work tree.", "Run the request from there.")
         for name, checks in groupby(request.checks, lambda check: check.evidence_id):
@@ -69,12 +69,11 @@ class Batch:
             self._context = self._context._replace(contract=self._contract["id"])
             self._admit(self._contract)
 
-    def _reservation(self, name: str) -> dict[str, Any]:
-        checks = self._groups[name]
-        return {
-            "reserved": digest(self._folder, repr([check.argv for check in checks])),
-            "units": sum(budget.units(check.argv, check.breadth) for check in checks),
-        }
+    def _reservation(self, name: str) -> str:
+        return digest(self._folder, repr([check.argv for check in self._groups[name]]))
+
+    def _units(self, name: str) -> int:
+        return sum(budget.units(check.argv, check.breadth) for check in self._groups.get(name, ()))
 
     def _admit(self, contract: Contract) -> None:
         sources, policy = contract["sources"], self._context.policy
@@ -87,7 +86,7 @@ class Batch:
             if (source := sources[name])["kind"] != ARGV:
                 hint = f"Run: git click evidence {name}"
                 raise Refusal(f"{name} is of kind {source['kind']}, which has no command.", hint)
-            if source["reserved"] not in ("", self._reservation(name)["reserved"]):
+            if source["reserved"] not in ("", self._reservation(name)):
                 hint = "`git click status` shows the request to repeat."
                 raise Refusal(f"{name} is reserved for the first command that it was given.", hint)
             for argv in (check.argv for check in checks if check.argv not in named):
@@ -96,10 +95,7 @@ class Batch:
                 if unknown or budget.runs_inline_code(argv):
                     raise Refusal(f"{command_line(argv)[:200]} is no check.", "Use a test runner.")
         scale = contract["document"]["verification"]["scale"]
-        spent = sum(
-            source["units"] or (self._reservation(name)["units"] if name in self._groups else 0)
-            for name, source in sources.items()
-        )
+        spent = sum(source["units"] or self._units(name) for name, source in sources.items())
         if policy["guarded"]["strict"] and spent > budget.CEILINGS[scale]:
             raise Refusal(
                 f"That makes {spent} units, and a {scale} contract has {budget.CEILINGS[scale]}.",
@@ -151,15 +147,18 @@ class Batch:
             status = status or CHANGED_THE_TREE
         source["proof"] = proof = new_proof(taken.claim, began, after.digest, not status)
         proof["runs"], proof["tries"] = runs, (tries + 1 if status else 0)
-        update = {"proof": proof, **self._reservation(name)}
         taken.result |= {"contract": contract["id"], "changes": after.changes}
-        taken.result.setdefault("sources", {})[name] = update
+        taken.result.setdefault("sources", {})[name] = {
+            "proof": proof,
+            "reserved": self._reservation(name),
+            "units": self._units(name),
+        }
         return status
 
-    def _run_group(self, name: str, dependencies: list[str]) -> tuple[int, list[dict[str, Any]]]:
+    def _run_group(self, name: str, dependencies: list[str]) -> tuple[int, list[Run]]:
         context, runs = self._context, []
         for asked in self._groups[name]:
-            run = {
+            command: LinkedCommand = {
                 "argv": asked.argv,
                 "folder": self._folder,
                 "group": [check.argv for check in self._groups[name]],
@@ -167,9 +166,9 @@ class Batch:
             }
             fresh = self._fresh or asked.reuse != "conditional"
             options = Options(fresh, not asked.outputs_required, self._as_json, context.session)
-            outcome = verify(context, linked_check(context, run), options)
+            outcome = verify(context, linked_check(context, command), options)
             self.reports.append({"evidence_id": name, **outcome.as_json(context)})
-            runs.append(run | _lineage(outcome))
+            runs.append(_run_of(command, outcome))
             if outcome.status or (outcome.attempt and outcome.attempt.execution.interrupted):
                 return outcome.status or 130, runs
         return 0, runs
@@ -181,15 +180,19 @@ class Batch:
             say(Progress(context.repository, context.private, ledger, self._contract).summary())
 
 
-def _lineage(outcome: Outcome) -> dict[str, Any]:
-    known = {"name": outcome.check.name, "check": outcome.check.id}
+def _run_of(command: LinkedCommand, outcome: Outcome) -> Run:
     if attempt := outcome.attempt:
-        return known | {"run": attempt.id, "kept": attempt.kept, "authority": "", "origin": ""}
-    assert isinstance(outcome.verdict, Reuse)
-    baseline = outcome.verdict.baseline
-    return known | {
-        "run": baseline.id,
-        "kept": True,
-        "authority": outcome.verdict.authority,
-        "origin": baseline.entry.get("contract", ""),
+        run, kept, authority, origin = attempt.id, attempt.kept, "", ""
+    else:
+        assert isinstance(outcome.verdict, Reuse)
+        baseline, authority = outcome.verdict.baseline, outcome.verdict.authority
+        run, kept, origin = baseline.id, True, baseline.entry.get("contract", "")
+    return {
+        **command,
+        "name": outcome.check.name,
+        "check": outcome.check.id,
+        "run": run,
+        "kept": kept,
+        "authority": authority,
+        "origin": origin,
     }

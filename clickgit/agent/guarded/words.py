@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from clickgit.agent.guarded.ledger import APPROVED, STAGED, contract_in
 from clickgit.base.console import printable, some
+from clickgit_hooks import wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,8 +44,6 @@ def waiting(contract: Contract) -> str:
 
 def named_checks(policy: Policy) -> str:
     """A line to follow other words; nothing if the repository has none."""
-    from clickgit_hooks import wire
-
     argvs = [
         wire.dumps(it["run"])[:_LONGEST_ARGV]
         + ("" if it["folder"] == "." else f" in {it['folder']}")
@@ -58,7 +57,7 @@ def named_checks(policy: Policy) -> str:
 
 
 def boundary(contract: Contract) -> str:
-    return some(contract["document"]["boundary"]["paths"], 20)
+    return some(contract["document"]["boundary"].get("paths") or [], 20)
 
 
 def briefing(ledger: Ledger) -> str:

@@ -12,13 +12,11 @@ from clickgit.verify.context import files_only
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from clickgit.git.private_folder import PrivateFolder
     from clickgit.git.repository import Repository
     from clickgit.model.check import Check
     from clickgit.store.requests import Request
-    from clickgit.store.tasks import Task
+    from clickgit.store.tasks import CheckStatus, Execution, Task
     from clickgit.verify.context import Context
 
 UNSEEN = "unseen"  # a rule of the user's kept it from being routed, so only the agent knows
@@ -61,7 +59,7 @@ def _can_still_run(argv: list[str], folder: str) -> bool:
     return all(os.path.exists(os.path.join(folder, name)) for name in (".", *files))
 
 
-def standing(context: Context, task: Task, check: Check) -> dict[str, Any]:
+def status_of(context: Context, task: Task, check: Check) -> CheckStatus:
     from clickgit.decide import explain
     from clickgit.decide.ladder import Reuse
     from clickgit.verify.plan import Assessment
@@ -96,11 +94,11 @@ def standing(context: Context, task: Task, check: Check) -> dict[str, Any]:
         "state": state,
         "why": why,
         "execution": execution(last, task),
-        "run": verdict.baseline.id if isinstance(verdict, Reuse) else last and last["run"],
+        "run": verdict.baseline.id if isinstance(verdict, Reuse) else last["run"] if last else None,
     }
 
 
-def execution(last: Request | None, task: Task) -> str:
+def execution(last: Request | None, task: Task) -> Execution:
     if last is None or last["time"] < task["began"]:
         return "not-requested"
     return "reused" if last["reused"] else "executed"
@@ -121,7 +119,7 @@ def _mend(context: Context, check: Check) -> str:
 
 def _introduced(context: Context, task: Task, check: Check) -> str:
     """With its command, as another spelling of that would be another check."""
-    state, line = standing(context, task, check)["state"], _mend(context, check)
+    state, line = status_of(context, task, check)["state"], _mend(context, check)
     spelled = f"; run it as `{line}`" if check.name and len(line) <= _LONGEST_SHOWN else ""
     return f"{check.label[:_LONGEST_SHOWN]} ({state}{spelled})"
 
@@ -146,11 +144,11 @@ def opening_words(repository: Repository, task: Task) -> str:
 
 def reason_to_hold(repository: Repository, private: PrivateFolder, task: Task) -> str:
     """Why the agent should not stop yet. If there is no reason, the outcome is noted."""
-    found: list[dict[str, Any]] = []
+    found: list[CheckStatus] = []
     if task["acted"]:
         context = files_only(repository)
         checks = required_checks(context, task)
-        found = [standing(context, task, check) for check in checks]
+        found = [status_of(context, task, check) for check in checks]
         lacking = [
             pair
             for pair in zip(checks, found, strict=True)
@@ -181,7 +179,7 @@ def reason_to_hold(repository: Repository, private: PrivateFolder, task: Task) -
     return ""
 
 
-def _made_edits(repository: Repository, task: Task, found: list[dict[str, Any]]) -> bool:
+def _made_edits(repository: Repository, task: Task, found: list[CheckStatus]) -> bool:
     """An edit to an ignored file counts only if it made some check stale."""
     if task["edited_at"] and any(each["state"] in ("stale", "failing") for each in found):
         return True
