@@ -85,23 +85,17 @@ def _outside_any_work_tree(event: events.Event, marker: str, is_chosen: bool) ->
     return _stop_edits(event, why if is_chosen else "")
 
 
-def _is_damage(error: Exception) -> bool:
-    from clickgit.agent.guarded.ledger import Damaged
-
-    return isinstance(error, Damaged)
-
-
 def _after_fault(host: Host, event: events.Event, error: Exception) -> events.Reply:
     """Reading goes on. Whatever might be an edit does not."""
-    from clickgit.agent.guarded.turns import directive
+    from clickgit.agent.guarded import ledger, turns
 
     why = describe(error)
-    if not _is_damage(error):
+    if not isinstance(error, ledger.Damaged):
         why = (
             f"git click failed, so edits are stopped: {why}. If that cannot be mended, the user "
             "can run `git click default evidence` and then answer `@Click cancel`."
         )
-        if event.by_person and directive(event.prompt)[0] == "cancel":
+        if event.by_person and turns.directive(event.prompt)[0] == "cancel":
             mark_guarded(digest(host.name, event.session), "")
     return _stop_edits(event, why)
 

@@ -62,7 +62,7 @@ COMMANDS = {
     "facts status": ("facts", "status"),
     "facts decay": ("facts", "decay"),
     "facts export": ("facts", "export"),
-    "facts import": ("fact_changes", "import_"),
+    "facts import": ("fact_import", "import_"),
     "facts bootstrap": ("facts", "bootstrap"),
 }
 _GROUPS = {

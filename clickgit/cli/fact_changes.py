@@ -1,4 +1,4 @@
-"""The `facts` commands that store something."""
+"""`facts add` and `facts observe`."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from clickgit.base.console import count, emit_json, printable
+from clickgit.base.console import emit_json, printable
 from clickgit.cli.fact_lists import store_here
 from clickgit.cli.options import App, AsJson
-from clickgit.ui_facts import files, models, service
+from clickgit.ui_facts import models, service
 
 
 def add(
@@ -51,15 +51,3 @@ def observe(
         emit_json(found)
     else:
         print(f"Observation {found['id']} {'confirms' if confirmed else 'refutes'} it.")
-
-
-def import_(
-    file: Annotated[str, typer.Argument(help="An export, a pack or a SQLite file; or -.")],
-    as_json: AsJson = False,
-) -> None:
-    """Add the facts in a file of ours or of clickproof's. All of them, or none."""
-    counts = service.add_all(store_here(), files.read_entries(file))
-    if as_json:
-        emit_json(counts)
-    else:
-        print(f"Read {' and '.join(count(number, noun[:-1]) for noun, number in counts.items())}.")

@@ -381,6 +381,16 @@ def test_a_shard_map_needs_its_own_approval(agent):
     assert not agent.denies("git click sharding init -- pytest")
 
 
+def test_a_null_boundary_does_not_approve_a_shard_map(agent):
+    unbounded = document()
+    unbounded["boundary"]["paths"] = None
+    agent.prompt("@Click tidy the answer")
+    agent.gate(f"stage {quoted(unbounded)}")
+    agent.stop()
+    agent.prompt("@Click approve")
+    assert "its own approval" in agent.denies("git click sharding init -- pytest")
+
+
 def test_our_own_tools_need_no_contract_under_cursors_names(repo):
     agent = Contractor(repo, "cursor")
     agent.prompt("@Click tidy the answer")

@@ -1,6 +1,7 @@
 """What the commands say."""
 
 import re
+import sys
 
 import pytest
 
@@ -185,3 +186,23 @@ def test_bash_completes_commands_and_options_and_leaves_gits_own_alone(repo, lin
         '_git_click; echo "${COMPREPLY[*]}"; complete -p git || true'
     )
     assert repo.run("bash", "-ec", script).stdout == offered + "\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "unneeded"),
+    [
+        ("--version", "clickgit.git.repository"),
+        ("status --json", "typer"),
+        ("why", "typer"),
+        ("facts query app --json", "typer"),
+        ("log --json", "rich"),
+        ("facts status", "clickgit.ui_facts.service"),
+        ("dashboard status", "clickgit.dashboard.view"),
+    ],
+)
+def test_a_command_loads_no_other(repo, line, unneeded):
+    code = "from clickgit.entry import main; main()"
+    log = repo.run(sys.executable, "-v", "-c", code, *line.split()).stderr
+    loaded = set(re.findall(r"^import '(\S+)'", log, re.M))
+    assert "clickgit.entry" in loaded
+    assert not loaded & {unneeded, "clickgit.cli.guarded", "mcp"}

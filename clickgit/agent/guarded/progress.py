@@ -9,7 +9,6 @@ from clickgit.agent.guarded.diff import present_work
 from clickgit.agent.guarded.ledger import ARGV, BROWSER, COMPLETE, attribute
 from clickgit.base.console import command_line, printable, some
 from clickgit.store import presence
-from clickgit_hooks import wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -115,6 +114,8 @@ def _remedy(contract: Contract, name: str) -> str:
 
 
 def _request_for(name: str, source: Source) -> str:
+    from clickgit_hooks import wire
+
     runs = source["proof"]["runs"] if source["proof"] else []
     group = runs[0]["group"] if runs else [["PROGRAM", "ARGUMENT"]]
     checks = [{"evidence_id": name, "argv": argv, "class": "targeted"} for argv in group]

@@ -41,7 +41,7 @@ def start(context: Context, taken: Taken, argv: list[str]) -> str:
     executable = find_executable(argv, context.env, current_folder())
     log = private.create(name := f"services/{taken.token}.log")
     # The nearest process that is above both the hook and this command is the agent's host.
-    host = next((it for it in map(identity, ancestors()) if it in taken.claim["hosts"]), "")
+    host = next((it for it in ancestors() if identity(it) in taken.claim["hosts"]), 0)
     ready, announce = os.pipe()
     if not os.fork():
         try:
@@ -71,7 +71,7 @@ def _keep_group(lifeline: int) -> NoReturn:
 
 
 def _supervise(
-    context: Context, taken: Taken, command: list[str], host: str, announce: int
+    context: Context, taken: Taken, command: list[str], host: int, announce: int
 ) -> None:
     lifeline, _ = os.pipe()
     if not (group := os.fork()):
@@ -88,7 +88,7 @@ def _supervise(
         os.write(announce, b"!")
         deadline = time.monotonic() + LIFETIME
         while process.poll() is None and time.monotonic() < deadline:
-            host_is_gone = host and identity(int(host.partition(":")[0])) != host
+            host_is_gone = host and identity(host) not in taken.claim["hosts"]
             if host_is_gone or not _is_wanted(context.private, taken):
                 break
             time.sleep(_POLL_SECONDS)
