@@ -125,13 +125,20 @@ def test_a_pass_on_an_edited_file_that_was_committed_with_crlf_covers_its_commit
     repo.write({".git/info/attributes": attributes, "data.txt": "ok\r\nmore\r\n"})
     repo.named("unit").runs()
     repo.commit()
-    repo.click("check")
+    if attributes == "* text":  # now it is committed with LF, which is not what ran
+        assert "a checkout would write data.txt" in repo.click("check", exits=1).stdout
+    else:
+        repo.click("check")
 
 
 def test_a_crlf_file_still_goes_through_its_filters(repo):
     files = {".gitattributes": "data.txt ident\n", "data.txt": "$Id$ ok\r\n"}
     repo.commit(repo.define(unit="grep ok data.txt") | files)
     repo.sh("rm data.txt; git checkout -q data.txt; printf 'more\\r\\n' >> data.txt")
-    repo.named("unit").runs()
+    check = repo.named("unit").runs()
     repo.commit()
+    # The edit is seen to be what was committed, but a checkout puts another id into the file.
+    assert "a checkout would write data.txt" in repo.click("check", exits=1).stdout
+    repo.sh("rm data.txt; git checkout -q data.txt")
+    check.runs()
     repo.click("check")

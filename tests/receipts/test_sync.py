@@ -74,9 +74,8 @@ def test_a_bad_note_from_the_remote_is_skipped_with_a_message(repo, remote, text
 def test_no_marker_reaches_the_remote(repo, remote, env):
     repo.env |= env | {"BLAND": "MARK-variable"}
     repo.click("install", "pre-push")
-    repo.commit(
-        repo.define(unit='cat a.local data.txt; echo "$BLAND" | tr a-z A-Z; test ! -e "$BLAND"')
-    )
+    line = 'cat a.local data.txt; echo "$BLAND" | tr a-z A-Z; test ! -e "$BLAND"'
+    repo.commit(repo.define(unit=(line, 'bind_env = ["BLAND"]\ninputs = ["a.local"]')))
     repo.write({"a.local": "MARK-ignored"}).git("switch", "-qc", "private")
     private = repo.commit({"data.txt": "MARK-branch"})
     repo.named("unit").runs()
