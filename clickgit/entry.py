@@ -136,21 +136,17 @@ def _verify(words: list[str]) -> int | None:
         from clickgit.agent.guarded.verification import verify_request
 
         return verify_request(words, names, fresh, as_json)
-    from clickgit.verify.plan import Options, verify_command
+    from clickgit.cli.verifying import verify_command, verify_named
+    from clickgit.verify.options import Options
 
-    options = Options(fresh, brief, as_json, given.get("--task", ""))
-    options.whole, options.share = (
-        whole,
-        _share(given["--part"], whole) if "--part" in given else [],
-    )
+    share = _share(given["--part"], whole) if "--part" in given else []
+    options, session = Options(fresh, brief, as_json, whole, share=share), given.get("--task", "")
     if "--" not in words:
-        from clickgit.cli.named_checks import verify_named
-
-        return verify_named(names, options)
+        return verify_named(names, options._replace(brief=True), session)
     if names or not command:
         hint = "For example: git click verify -- pytest -q"
         raise Refusal("Give either names of checks, or a command after `--`.", hint)
-    return verify_command(command, options)
+    return verify_command(command, options, session)
 
 
 def _share(text: str, whole: bool) -> list[int]:

@@ -41,9 +41,9 @@ class Gate:
         if self._mode == OFF and not (is_addressed or private.find(f"ledgers/{self._session}")):
             return Reply()
         if private.paths_in("outbox"):  # left by a run in a sandbox; hooks are outside it
-            from clickgit.store.passes import PassStore
+            from clickgit.verify.context import files_only
 
-            PassStore(self._repository, private, load_key(private)).fold()
+            files_only(self._repository).store.flush()
         facts.Store(self._repository).flush()
         with private.lock(self._session):
             self._guard = Guard(

@@ -14,56 +14,28 @@ from clickgit.decide import explain
 from clickgit.decide.advice import advice_for
 from clickgit.store import requests
 from clickgit.store.tasks import latest_task
+from clickgit.verify.assessment import Assessment
 from clickgit.verify.context import Context
 from clickgit.verify.known import KnownChecks
-from clickgit.verify.plan import Assessment
 from clickgit.verify.shards.report import is_every_shard_reused, shard_reports
 
 if TYPE_CHECKING:
     from clickgit.store.tasks import Task
+    from clickgit.verify.shards.report import ShardReport
 
 _MOST_CHANGES_IN_STATUS = 10
 
 
-class ChangeReport(TypedDict):
-    input: str
-    kind: NotRequired[str]
-    change: str
+if TYPE_CHECKING:
 
-
-class BaselineReport(TypedDict):
-    id: str
-    commit: str
-    time: float
-    seconds: float
-
-
-class ShardReport(TypedDict):
-    shard: str
-    state: str
-    explanation: str
-    changes: list[ChangeReport]
-    seconds: float | None
-
-
-class CheckReport(TypedDict):
-    check: str  # its label, and its folder if that tells it from others
-    id: str
-    state: str
-    flaky: bool
-    name: str | None
-    argv: list[str]
-    folder: str
-    reusable: bool
-    reason: str
-    explanation: str
-    changes: list[ChangeReport]
-    safe_changes: list[str]
-    not_checked: list[str]
-    baseline: BaselineReport | None
-    shards: list[ShardReport]
-    advice: NotRequired[list[str]]  # in `why`
-    execution: NotRequired[str | None]  # in `status`
+    class CheckReport(explain.VerdictReport):
+        check: str  # its label, and its folder if that tells it from others
+        id: str
+        state: str
+        flaky: bool
+        shards: list[ShardReport]
+        advice: NotRequired[list[str]]  # in `why`
+        execution: NotRequired[str | None]  # in `status`
 
 
 class TaskReport(TypedDict):
@@ -91,7 +63,7 @@ def _checks(
     known = known or KnownChecks(context)
     for check in known.select(words):
         assessment, last = Assessment(context, check), known.last_runs.get(check.id)
-        report = explain.as_json(check, assessment.verdict, context.repository)
+        report = explain.as_json(check, assessment.verdict, context.site)
         state = "current" if report["reusable"] else "stale"
         if last and not report["reusable"]:
             state = "failed" if check.id in known.failing else state
@@ -101,15 +73,20 @@ def _checks(
                 report["explanation"] = f"its last run was {last.remark}"
         elif report["reason"] == "never-passed":
             state = "never run"
-        report["shards"] = shard_reports(assessment.now) if check.rules["plan"] else []
-        states = {shard["state"] for shard in report["shards"]}
-        if state == "stale" and states == {"current"} and is_every_shard_reused(assessment.now):
+        shards = shard_reports(context, assessment.now) if check.rules["plan"] else []
+        states = {shard["state"] for shard in shards}
+        if (
+            state == "stale"
+            and states == {"current"}
+            and is_every_shard_reused(context, assessment.now)
+        ):
             state = "current"
             report |= {"reusable": True, "changes": [], "explanation": "every shard is current"}
             report["reason"] = "shards"
         place = "" if check.name or report["folder"] == "." else f" (in {report['folder']})"
         own = {"check": check.label + place, "id": check.id, "state": state}
-        yield assessment, cast("CheckReport", {**own, "flaky": assessment.flaky, **report})
+        whole = {**own, "flaky": assessment.flaky, **report, "shards": shards}
+        yield assessment, cast("CheckReport", whole)
 
 
 def _compared(context: Context) -> str:
@@ -118,7 +95,8 @@ def _compared(context: Context) -> str:
 
 def why_report(context: Context, words: list[str]) -> Report:
     checks = [
-        report | {"advice": [] if report["reusable"] else advice_for(assessment)}
+        report
+        | {"advice": [] if report["reusable"] else advice_for(assessment.verdict, context.site)}
         for assessment, report in _checks(context, words)
     ]
     return {"compared": _compared(context), "checks": checks}

@@ -61,13 +61,13 @@ def _can_still_run(argv: list[str], folder: str) -> bool:
 
 def status_of(context: Context, task: Task, check: Check) -> CheckStatus:
     from clickgit.decide import explain
-    from clickgit.decide.ladder import Reuse
-    from clickgit.verify.plan import Assessment
+    from clickgit.decide.verdicts import Reuse
+    from clickgit.verify.assessment import Assessment
 
     assessment = Assessment(context, check)
     verdict, last = assessment.verdict, requests.latest(context.private, check.id)
     in_task = last if last and last["time"] >= task["began"] else None
-    why = explain.reason(verdict, context.repository)
+    why = explain.reason(verdict, context.site)
     if isinstance(verdict, Reuse):
         state = "current"
     else:

@@ -9,8 +9,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from clickgit.store.key import Key
-
 # Git sets these for its subcommands and hooks. A check that inherits them and runs Git on a
 # scratch repository would act on the user's instead.
 GIT_LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX")
@@ -100,17 +98,17 @@ def is_proxy(name: str) -> bool:
     )
 
 
-def fingerprints(
-    env: dict[str, str], key: Key, bind: Iterable[str], ignore: Iterable[str]
-) -> dict[str, str]:
-    """A keyed hash for each variable that binds a pass."""
+def binding(
+    env: dict[str, str], bind: Iterable[str], ignore: Iterable[str]
+) -> Iterable[tuple[str, str]]:
+    """The variables that bind a pass, with their values."""
     bound, ignored = Names(bind), Names([*" ".join(NOISE.values()).split(), *ignore])
     values = {name: value for name, value in env.items() if name in bound or name not in ignored}
     if sys.platform != "win32":
         umask = os.umask(0o077)
         os.umask(umask)
         values |= {UMASK: str(umask), USER_ID: str(os.geteuid())}
-    return {name: key.digest("variable", name, value) for name, value in values.items()}
+    return values.items()
 
 
 def programs(name: str, env: dict[str, str], folder: str, most: int = 1) -> list[str]:

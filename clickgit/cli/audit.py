@@ -9,11 +9,13 @@ import typer
 from clickgit.base.console import emit_json, say
 from clickgit.cli.display import show_table
 from clickgit.cli.options import AsJson, Selection
-from clickgit.decide.ladder import Reuse
+from clickgit.decide.verdicts import Reuse
+from clickgit.receipts.aftermath import verify_and_settle
 from clickgit.runners.whole import exit_as
+from clickgit.verify.assessment import Assessment
 from clickgit.verify.context import open_context
 from clickgit.verify.known import KnownChecks
-from clickgit.verify.plan import Assessment, Options, verify
+from clickgit.verify.options import Options
 
 
 class Row(NamedTuple):
@@ -31,9 +33,8 @@ def audit(selection: Selection = None, as_json: AsJson = False) -> None:
         before = Assessment(context, check)
         result, detail = "skipped", "it would run anyway"
         if isinstance(before.verdict, Reuse):
-            options = Options(fresh=True, as_json=as_json)
-            options.whole = True
-            outcome = verify(context, check, options)
+            options = Options(fresh=True, as_json=as_json, whole=True)
+            outcome = verify_and_settle(context, check, options)
             if outcome.attempt and outcome.attempt.execution.interrupted:
                 exit_as(outcome.status or 130)
             origin = f"would have been reused from {before.verdict.baseline.commit[:7]}"

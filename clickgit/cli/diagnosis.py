@@ -14,16 +14,16 @@ from clickgit.base.errors import Refusal
 from clickgit.cli.hook_trials import Trial, try_agent_hooks, try_push_hooks
 from clickgit.decide import explain
 from clickgit.decide.advice import advice_for
-from clickgit.decide.ladder import Reuse
+from clickgit.decide.verdicts import Reuse
 from clickgit.git.notes_tree import repair
 from clickgit.inputs.policy_faults import idle_settings
 from clickgit.model.check import PLATFORM, Check
 from clickgit.runners.capture import Capture
 from clickgit.runners.whole import execute, find_executable
 from clickgit.store.journal import Ran, Reused
+from clickgit.verify.assessment import Assessment
 from clickgit.verify.context import Context, open_context
 from clickgit.verify.known import KnownChecks
-from clickgit.verify.plan import Assessment
 from clickgit_observers.launch import Launch
 
 _RECENT = 10
@@ -72,11 +72,11 @@ def diagnose() -> Iterator[Finding]:
         yield Finding("note", "store", detail)
     else:
         yield Finding("ok", "store", f"{count(len(context.store.all_entries()), 'record')} in Git")
-    problems = (*policy["problems"].values(), policy["draft_problem"])
+    problems = (*policy["problems"].values(), policy["draft_problem"], policy["plans_problem"])
     for problem in filter(None, problems):
         yield Finding("problem", "policy", problem)
-    for line in idle_settings(repository, policy, list(policy["checks"])):
-        yield Finding("problem", "policy", line)
+    for line in idle_settings(repository, {**policy, "plans_problem": ""}, list(policy["checks"])):
+        yield Finding("note", "policy", line)
     for path in policy["uncommitted"]:
         yield Finding(
             "note", "policy", f"{path} has changes that count only once they are committed"
@@ -94,7 +94,7 @@ def _of_trial(trial: Trial) -> Finding:
 
 def _diagnose_check(context: Context, known: KnownChecks, check: Check) -> Finding:
     try:
-        find_executable(check.argv, context.env_for(check), check.folder)
+        find_executable(check.argv, context.setting(check).env, check.folder)
     except Refusal as refusal:
         return Finding("problem" if check.name else "note", check.label, str(refusal))
     assessment = Assessment(context, check)
@@ -110,10 +110,14 @@ def _diagnose_check(context: Context, known: KnownChecks, check: Check) -> Findi
     elif not hits and causes.most_common(1)[0][1] >= _A_PATTERN:
         cause = f"it keeps running because {causes.most_common(1)[0][0]}"
     elif assessment.verdict.reason not in ("changed", "not-safe", "never-passed"):
-        cause = explain.reason(assessment.verdict, context.repository)
+        cause = explain.reason(assessment.verdict, context.site)
     else:
         cause = ""
     if not cause:
         flaky = "; it has been flaky" if assessment.flaky else ""
         return Finding("note" if flaky else "ok", check.label, record + flaky)
-    return Finding("note", check.label, " ".join([f"{record}; {cause}.", *advice_for(assessment)]))
+    return Finding(
+        "note",
+        check.label,
+        " ".join([f"{record}; {cause}.", *advice_for(assessment.verdict, context.site)]),
+    )

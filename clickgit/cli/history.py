@@ -50,12 +50,12 @@ def log(
     if events and words[0] not in context.policy["checks"]:
         wants_output = True
     else:
-        chosen = {check.id for check in known.select(words)} if words else known.last_runs
+        chosen = {check.id for check in known.select(words)} if words else known.subjects
         events = [event for event in known.events if event.check in chosen]
     if wants_output and not as_json:
         _print_output(context, [event for event in events if isinstance(event, Ran)])
         return
-    rows = [_row(context, event, known.last_runs[event.check]) for event in events[::-1][:limit]]
+    rows = [_row(context, event, known.subjects[event.check]) for event in events[::-1][:limit]]
     if as_json:
         emit_json({"runs": rows})
     elif rows:
@@ -75,13 +75,13 @@ def _print_output(context: Context, runs: list[Ran]) -> None:
         say(f"only the first {output.LARGEST_KEPT >> 20} MiB of this output were kept")
 
 
-def _row(context: Context, event: Event, last_run: Ran) -> Row:
+def _row(context: Context, event: Event, last_run: Event) -> Row:
     ran = event if isinstance(event, Ran) else None
     return {
         "id": event.id,
         "time": event.time,
         "name": last_run.name or None,
-        "argv": last_run.argv,
+        "argv": list(last_run.argv),
         "folder": context.repository.relative(last_run.folder),
         "result": result_of(event),
         "exit_status": ran.status if ran else 0,

@@ -13,12 +13,12 @@ from clickgit.base.console import say
 from clickgit.base.errors import Refusal
 from clickgit.cli.coverage import judge_commits, report_lines
 from clickgit.cli.options import RunMissing, TargetArgument
+from clickgit.git.refs import MANIFESTS, NOTES
 from clickgit.git.repository import discover
 from clickgit.inputs.commit import Commit
 from clickgit.receipts import push_hook
 from clickgit.receipts.coverage import Judge, is_covered
 from clickgit.receipts.push_evidence import Courier
-from clickgit.store.passes import MANIFESTS, NOTES
 from clickgit.verify.context import current_folder
 from clickgit_hooks.pre_push import FILE, JUDGE, SEND, STEP, TRIAL, read_push
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rich.progress import Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 
@@ -10,13 +10,14 @@ from clickgit.base.console import duration, say
 from clickgit.cli.display import console, show_table
 from clickgit.model.check import Check
 from clickgit.verify.context import Context
-from clickgit.verify.plan import Options
+from clickgit.verify.options import Options
 from clickgit.verify.workers import run_workers
 
+if TYPE_CHECKING:
+    from clickgit.verify.workers import Result
 
-def run_with_progress(
-    context: Context, checks: list[Check], options: Options
-) -> dict[str, dict[str, Any]]:
+
+def run_with_progress(context: Context, checks: list[Check], options: Options) -> dict[str, Result]:
     """Run the checks. A failure's whole output is shown as soon as it is known."""
     out = console(stderr=True)
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
@@ -44,18 +45,18 @@ def run_with_progress(
     return results
 
 
-def _outcome(result: dict[str, Any]) -> str:
+def _outcome(result: Result) -> str:
     return "failed" if result["exit_status"] else "passed" if result["ran"] else "reused"
 
 
-def show_results(results: list[dict[str, Any]]) -> None:
+def show_results(results: list[Result]) -> None:
     rows = []
     for result in results:
-        run = result["run"] or {}
+        run = result["run"]
         notes = [f"exit status {result['exit_status']}"] if result["exit_status"] else []
         notes += filter(
-            None, (result.get("explanation"), run.get("remark") or run.get("no_receipt"))
+            None, (str(result.get("explanation", "")), run and (run["remark"] or run["no_receipt"]))
         )
         took = duration(run["seconds"]) if run else ""
-        rows.append((result["name"], _outcome(result), took, "; ".join(notes)))
+        rows.append((result["name"] or "", _outcome(result), took, "; ".join(notes)))
     show_table(rows, ("check", "result", "time", "why"), stderr=True)

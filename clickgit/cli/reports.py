@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from clickgit.agent.reports import CheckReport, Report, ShardReport, status_report, why_report
+from typing import TYPE_CHECKING
+
+from clickgit.agent.reports import Report, status_report, why_report
 from clickgit.base.console import emit_json, printable, say, some
 from clickgit.cli.display import show_table
 from clickgit.verify.context import Context, open_context
 from clickgit.verify.plan import mention_policy
-from clickgit.verify.shards.report import tally
+from clickgit.verify.shards.report import ShardReport, tally
+
+if TYPE_CHECKING:
+    from clickgit.agent.reports import CheckReport
 
 
 def _context() -> Context:
@@ -43,7 +48,7 @@ def show_status(words: list[str], as_json: bool) -> None:
 
 def _shards(report: CheckReport) -> str:
     return (
-        f"; its shards: {tally([*map(dict, report['shards'])])}"
+        f"; its shards: {tally(report['shards'])}"
         if report["shards"] and not report["reusable"]
         else ""
     )

@@ -11,14 +11,16 @@ from clickgit.base.console import command_line, count, duration, emit_json, prin
 from clickgit.base.errors import Refusal
 from clickgit.cli.options import AsJson, Selection
 from clickgit.model.check import Check
+from clickgit.receipts.aftermath import verify_and_settle
 from clickgit.runners.vocabulary import unwrapped
+from clickgit.verify.assessment import Assessment
 from clickgit.verify.context import Context, current_folder, open_context
 from clickgit.verify.known import KnownChecks
-from clickgit.verify.plan import Assessment, Options, verify
+from clickgit.verify.options import Options
 from clickgit.verify.shards.admission import ADMITTED, UNTRIED, Admission
+from clickgit.verify.shards.choice import splitter_for
 from clickgit.verify.shards.proposal import Proposal
 from clickgit.verify.shards.report import shard_reports, tally
-from clickgit.verify.shards.splitter import splitter_for
 from clickgit.verify.shards.survey import NotWorthIt, Survey, runner_of
 from clickgit_policy.compiled import SHARDS
 
@@ -152,8 +154,8 @@ def status(as_json: AsJson = False) -> None:
     reports: list[SuiteReport] = []
     for check in _planned(context):
         now = Assessment(context, check).now
-        splitter = splitter_for(now)
-        shards, admission = shard_reports(now), Admission(splitter)
+        splitter = splitter_for(context, now)
+        shards, admission = shard_reports(context, now), Admission(splitter)
         found, step = tally(shards), "nothing"
         if why := splitter.obstacle():
             found = f"it runs whole, as {why}"
@@ -181,14 +183,13 @@ def refresh(dry_run: DryRun = False, as_json: AsJson = False) -> None:
         _show([{"message": why}], as_json)
         raise typer.Exit(int(SHARDS in policy["uncommitted"] or bool(policy["plans_problem"])))
     for check in _planned(context):
-        admission = Admission(splitter_for(Assessment(context, check).now))
+        admission = Admission(splitter_for(context, Assessment(context, check).now))
         was_unfit = admission.is_unfit
         admission.set(UNTRIED if was_unfit else admission.status)
-        options = Options(brief=True, as_json=as_json)
-        options.judges_shards = True
-        outcome = verify(context, check, options)
+        options = Options(brief=True, as_json=as_json, judges_shards=True)
+        outcome = verify_and_settle(context, check, options)
         status = status or outcome.status
-        splitter = splitter_for(Assessment(context, check).now)
+        splitter = splitter_for(context, Assessment(context, check).now)
         if why := splitter.obstacle():
             reports.append({"check": check.label, "message": f"{check.label} runs whole: {why}."})
             continue

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from itertools import count
 
-from clickgit.agent.reports import ShardReport
 from clickgit.dashboard.view import CommitView, EvidenceView, Touch
+from clickgit.verify.shards.report import ShardReport
 
 
 def _only(source: Mapping[str, object], *names: str) -> dict[str, object]:

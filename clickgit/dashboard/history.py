@@ -50,7 +50,7 @@ def _seconds(event: Event) -> tuple[float, float]:
 
 def history_of(known: KnownChecks) -> History:
     # A shard's own run is part of its suite's.
-    events = [event for event in known.events if not known.last_runs[event.check].shard]
+    events = [event for event in known.events if not known.subjects[event.check].shard]
     now, offset = time.time(), time.localtime().tm_gmtoff
     span = now - events[0].time if events else 0
     step = next((it for it in _STEPS if span < (_BARS - 1) * it), _STEPS[-1])
@@ -74,14 +74,14 @@ def history_of(known: KnownChecks) -> History:
         },
         "step": step,
         "bars": bars,
-        "recent": [_row(event, known.last_runs[event.check]) for event in events[::-1][:_RECENT]],
+        "recent": [_row(event, known.subjects[event.check]) for event in events[::-1][:_RECENT]],
     }
 
 
-def _row(event: Event, run: Ran) -> Recent:
+def _row(event: Event, run: Event) -> Recent:
     return {
         "time": event.time,
-        "label": run.name or command_line(run.argv),
+        "label": run.name or command_line(list(run.argv)),
         "name": run.name or None,
         "state": result_of(event),
         "seconds": event.seconds,

@@ -27,9 +27,9 @@ from clickgit.dashboard import lifecycle
 from clickgit.dashboard.page import page
 from clickgit.dashboard.view import coverage_view, evidence_view
 from clickgit.git.private_folder import PrivateFolder
+from clickgit.git.refs import NOTES
 from clickgit.git.repository import Repository, discover
 from clickgit.store import presence
-from clickgit.store.passes import NOTES
 from clickgit.store.receipt_notes import RECEIPTS
 from clickgit.ui_facts import models, service
 from clickgit.ui_facts.scoring import about

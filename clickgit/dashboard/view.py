@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypedDict
 from clickgit.agent.guarded import claims
 from clickgit.agent.guarded.approved_work import approved_work
 from clickgit.agent.guarded.report import ContractReport
-from clickgit.agent.reports import ChangeReport, CheckReport, ShardReport, status_report
+from clickgit.agent.reports import status_report
 from clickgit.base.console import command_line
 from clickgit.base.errors import Refusal
 from clickgit.dashboard.history import History, history_of
@@ -20,8 +20,11 @@ from clickgit.store.journal import Event, Ran, Reused
 from clickgit.store.tasks import latest_task
 from clickgit.verify.context import Context, files_only
 from clickgit.verify.known import KnownChecks
+from clickgit.verify.shards.report import ShardReport
 
 if TYPE_CHECKING:
+    from clickgit.agent.reports import CheckReport
+    from clickgit.decide.explain import ChangeReport
     from clickgit.store.activity import Running
 
 NEVER_STARTED = "never started"

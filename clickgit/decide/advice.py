@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from clickgit.base.console import some
-from clickgit.decide.ladder import Reuse
-from clickgit.decide.safe_changes import is_excusable
-from clickgit.inputs.work_tree import GIT, VARIABLE
-from clickgit.verify.plan import Assessment
-from clickgit_observers import inputs
+from clickgit.decide.policy import is_excusable
+from clickgit.decide.verdicts import Reuse, Verdict
+from clickgit.model.inputs import Date, GitState, Variable
+from clickgit.model.places import Site
+from clickgit_observers import aspects
 from clickgit_observers.trace.remembered import DOCUMENTS
 from clickgit_policy.compiled import CONFIG, REUSE
 
@@ -19,30 +19,29 @@ _BY_REASON = {
 }
 
 
-def advice_for(assessment: Assessment) -> list[str]:
-    verdict, repository = assessment.verdict, assessment.now.context.repository
+def advice_for(verdict: Verdict, site: Site) -> list[str]:
     if isinstance(verdict, Reuse):
         return []
     found = [_BY_REASON[verdict.reason]] if verdict.reason in _BY_REASON else []
-    kinds = {change.kind for change in verdict.changes}
-    if VARIABLE in kinds:
+    kinds = {type(change.input) for change in verdict.changes}
+    if Variable in kinds:
         found.append(
             f"A variable that cannot change the result belongs in `ignore_env` in {CONFIG}."
         )
-    if inputs.DATE in kinds:
+    if Date in kinds:
         found.append("The check asks for the date or time, so a pass lasts for one calendar day.")
-    if GIT in kinds:
+    if GitState in kinds:
         found.append("The check asks Git about the repository, so commits and tags are inputs.")
 
     read, remembered, seen = set(), set(), set()
     for change in verdict.changes:
-        if change.subject.endswith(DOCUMENTS):
-            path = repository.relative(change.subject)
-            if change.kind == inputs.READ:
+        if change.place and change.place.path.endswith(DOCUMENTS):
+            path = site.shown(change.place)
+            if change.aspect == aspects.READ:
                 read.add(path)
             elif is_excusable(change):
                 seen.add(path)
-            elif change.kind == inputs.STAT:
+            elif change.aspect == aspects.REMEMBERED:
                 remembered.add(path)
     if read:
         found.append(

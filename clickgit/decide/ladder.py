@@ -1,185 +1,120 @@
-"""Would this check pass here, now? One ladder answers, and gives its reason."""
+"""Would this check pass here, now? One ladder answers for every world, and gives its reason."""
 
 from __future__ import annotations
 
 from clickgit.base.console import DAY
-from clickgit.base.environment import GIT_IDENTITY, Names, is_proxy
-from clickgit.inputs.work_tree import COMMAND, GIT, VARIABLE, Change, Snapshot
-from clickgit.model.passes import Damaged, Pass
-from clickgit_observers import inputs
+from clickgit.decide.changes import input_changes, variable_changes
+from clickgit.decide.verdicts import Reuse, Run, Verdict
+from clickgit.model.passes import OBSERVED, SAME_REVISION, Damaged
+from clickgit_observers import aspects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-OBSERVED, POLICY, SAME_REVISION = "observed", "policy", "same-revision"
-# These inputs belong to whoever asks, so only the one who would run the check can compare them.
-CALLERS = (inputs.PROGRAM, inputs.STDIN, COMMAND)
+    from clickgit.decide.changes import Change
+    from clickgit.model.passes import Pass
+    from clickgit.model.world import World
+    from clickgit_policy.compiled import Rules
 
 
-class Reuse:
-    def __init__(
-        self,
-        baseline: Pass,
-        authority: str,
-        safe_changes: Sequence[str] = (),
-        unchecked: Sequence[str] = (),
-    ) -> None:
-        self.baseline = baseline
-        self.authority = authority
-        self.safe_changes = list(safe_changes)
-        self.unchecked = list(unchecked)
+def decide(passes: Sequence[Pass], world: World, rules: Rules, mode: str = "auto") -> Verdict:
+    """The first pass that applies; else why the nearest one does not.
 
-
-class Run:
-    """`reason` is a key of `explain.REASONS`."""
-
-    def __init__(
-        self,
-        reason: str,
-        baseline: Pass | None = None,
-        changes: Sequence[Change] = (),
-        detail: str = "",
-    ) -> None:
-        self.reason = reason
-        self.baseline = baseline
-        self.changes = list(changes)
-        self.detail = detail
-
-
-Verdict = Reuse | Run
-
-
-def judge(baselines: list[Pass], now: Snapshot) -> Verdict:
-    """The newest baseline that applies; else why the nearest one does not.
-
-    `baselines` are those of one command, folder and platform that nothing has revoked.
+    `passes` are the check's that nothing has revoked, and `mode` is the observer's.
     """
-    if problems := now.context.policy["problems"]:
-        return Run("invalid-policy", detail=next(iter(problems.values())))
-    if not now.check.rules["reuse"]:
+    if not rules["reuse"]:
         return Run("never-reuse")
     misses = []
-    for baseline in baselines:
-        verdict = judge_one(baseline, baselines, now)
+    for baseline in passes:
+        verdict = judge(baseline, passes, world, rules, mode)
         if isinstance(verdict, Reuse):
             return verdict
         misses.append(verdict)
-    return min(misses, key=_distance, default=Run("never-passed"))
+    return min(misses, key=lambda miss: _distance(miss, world), default=Run("never-passed"))
 
 
-def _distance(miss: Run) -> tuple[bool, int]:
-    return miss.reason in ("damaged", "definition-changed", "policy-changed"), len(
-        {c.subject for c in miss.changes}
-    )
+def _distance(miss: Run, world: World) -> tuple[bool, bool, bool, int]:
+    """A user can make most of how things differ from a pass of this very work tree."""
+    is_void = miss.reason in ("damaged", "definition-changed", "policy-changed")
+    site = miss.baseline.details.site if miss.baseline and not is_void else world.site
+    subjects = {change.place or change.input for change in miss.changes}
+    return is_void, site.is_elsewhere(world.site), miss.reason == "other-place", len(subjects)
 
 
-def judge_one(baseline: Pass, siblings: list[Pass], now: Snapshot) -> Verdict:
+def judge(
+    baseline: Pass, siblings: Sequence[Pass], world: World, rules: Rules, mode: str = "auto"
+) -> Verdict:
     try:
-        return _climb(baseline, siblings, now)
-    except (Damaged, KeyError):
+        if baseline.details.definition != rules["digest"]:
+            return Run("definition-changed", baseline)
+        if not baseline.details.site.is_elsewhere(world.site):
+            return _climb(baseline, siblings, world, rules, mode)
+        from clickgit.decide.moving import tie_to_its_place
+
+        if tie := tie_to_its_place(baseline.details, world.site, rules):
+            return Run("other-place", baseline, detail=tie)
+        verdict = _climb(baseline, siblings, world, rules, mode)
+        if isinstance(verdict, Reuse) and (tie := world.spelled_place(baseline)):
+            return Run("other-place", baseline, detail=tie)
+        return verdict
+    except Damaged:
         return Run("damaged", baseline)
 
 
-def is_disproved(baseline: Pass, siblings: list[Pass], now: Snapshot) -> bool:
-    """Whether a failure now contradicts this pass.
+def _climb(
+    baseline: Pass, siblings: Sequence[Pass], world: World, rules: Rules, mode: str
+) -> Verdict:
+    seen, trusts_others = baseline.details.observation, mode != "authoritative"
+    changes = variable_changes(baseline, world, rules) + input_changes(baseline, world)
+    if not changes and seen.is_complete(rules) and mode != "off":
+        return Reuse(baseline, OBSERVED, unchecked=seen.connections)
+    if not changes and trusts_others and (authority := world.same_work(baseline)):
+        unchecked = ["whatever changed outside this task"] if authority == SAME_REVISION else []
+        return Reuse(baseline, authority, unchecked=unchecked)
+
+    safe, services = rules["safe_changes"] if trusts_others else None, seen.services(rules)
+    if safe is None:
+        if changes:
+            return _changed(baseline, changes)
+        if services:
+            return Run("connected", baseline, detail=services[0])
+        if seen.gaps and seen.observer:
+            return Run("incomplete", baseline, detail=seen.gaps[0])
+        return Run("unobserved", baseline, detail="".join(seen.gaps) or "the observer is off")
+    from clickgit.decide.policy import are_excused, judge_diff
+
+    if changes and not are_excused(changes, baseline, siblings, world, rules):
+        return _changed(baseline, changes)
+    if baseline.details.policy != safe["digest"]:
+        return Run("policy-changed", baseline, changes)
+    if services and not safe["allow_connections"]:
+        return Run("connected", baseline, detail=services[0])
+    if not seen.observer and not 0 <= world.time - baseline.time < DAY:
+        return Run("expired", baseline)
+    return judge_diff(baseline, world, rules)
+
+
+def _changed(baseline: Pass, changes: list[Change]) -> Run:
+    verdict, units = Run("changed", baseline, changes), baseline.details.units
+    if not units:
+        return verdict
+    indexes = {item: at for at, item in enumerate(baseline.states())}
+    changed = {indexes.get(change.input) if change.input else None for change in changes}
+    # An input that no unit has for its own, such as a variable, is every unit's.
+    is_shared = not changed <= {at for own in units.values() for at in own}
+    stale = [name for name, own in units.items() if is_shared or not changed.isdisjoint(own)]
+    return verdict._replace(units=stale)
+
+
+def is_disproved(verdict: Verdict, is_same_tree: bool) -> bool:
+    """Whether a failure contradicts the pass that has just been given this verdict.
 
     One that could never be reused still counts if the tree is the same, as receipts rest on it.
     """
-    verdict = judge_one(baseline, siblings, now)
     if isinstance(verdict, Reuse):
         return True
-    if verdict.changes and all(change.kind == inputs.OUTPUT for change in verdict.changes):
+    left = (aspects.OUTPUT, aspects.CACHED)
+    if verdict.changes and all(change.aspect in left for change in verdict.changes):
         return True  # the failed run has written over what the pass left
-    unchanged = verdict.reason in ("connected", "incomplete", "unobserved", "expired")
-    return unchanged and baseline.facts["tree"] is not None and baseline.facts["tree"] == now.tree()
-
-
-def _climb(baseline: Pass, siblings: list[Pass], now: Snapshot) -> Verdict:
-    facts, rules, mode = baseline.facts, now.check.rules, now.context.mode
-    if facts["definition"] != rules["digest"]:
-        return Run("definition-changed", baseline)
-    changes = input_changes(baseline, now)
-    if now.context.knows_environment:
-        changes = variable_changes(baseline, now) + changes
-    else:
-        changes = [change for change in changes if change.kind not in CALLERS]
-    outside = unignored(facts["connections"], rules["ignore_services"])
-    complete = bool(facts["observer"]) and not facts["gaps"] and not outside
-    if complete and mode != "off" and not changes:
-        return Reuse(baseline, OBSERVED, unchecked=facts["connections"])
-    if not changes and mode != "authoritative" and _is_same_revision(baseline, now):
-        return Reuse(baseline, SAME_REVISION, unchecked=["whatever changed outside this task"])
-
-    safe = rules["safe_changes"] if mode != "authoritative" else None
-    if changes and (safe is None or not _are_excused(changes, baseline, siblings, now)):
-        return Run("changed", baseline, changes)
-    if safe is None:
-        if outside:
-            return Run("connected", baseline, detail=outside[0])
-        if facts["gaps"] and facts["observer"]:
-            return Run("incomplete", baseline, detail=facts["gaps"][0])
-        return Run("unobserved", baseline, detail="".join(facts["gaps"]) or "the observer is off")
-    if facts["policy"] != safe["digest"]:
-        return Run("policy-changed", baseline, changes)
-    if outside and not safe["allow_connections"]:
-        return Run("connected", baseline, detail=outside[0])
-    if not facts["observer"] and not 0 <= now.time - baseline.time < DAY:
-        return Run("expired", baseline)
-    from clickgit.decide.safe_changes import judge_diff
-
-    return judge_diff(baseline, now, safe, complete)
-
-
-def _is_same_revision(baseline: Pass, now: Snapshot) -> bool:
-    facts = baseline.facts
-    if facts["observer"] or not facts["revision"] or not 0 <= now.time - baseline.time < DAY:
-        return False
-    return facts["revision"] == now.context.revision() and facts["tree"] == now.tree()
-
-
-def _are_excused(
-    changes: list[Change], baseline: Pass, siblings: list[Pass], now: Snapshot
-) -> bool:
-    from clickgit.decide.safe_changes import are_excused
-
-    return are_excused(changes, baseline, siblings, now)
-
-
-def variable_changes(baseline: Pass, now: Snapshot) -> list[Change]:
-    facts = baseline.facts
-    before, after = facts["variables"], now.variables
-    offline = not facts["networked"] and not facts["connections"]
-    bound, changes = Names(now.check.rules["bind_env"]), []
-    for name in sorted({name for name, _ in before.items() ^ after.items()}):
-        idle = (name == "PATH" and not facts["binds_path"]) or (offline and is_proxy(name))
-        idle = idle or (name in GIT_IDENTITY and not _may_have_used_git(baseline))
-        if name in bound or not idle:
-            states = before.get(name, "absent"), after.get(name, "absent")
-            changes.append(Change((VARIABLE, name, ""), *states))
-    return changes
-
-
-def _may_have_used_git(baseline: Pass) -> bool:
-    """A library that stands in for the program still looks for the user's Git settings."""
-    if not baseline.facts["observer"] or baseline.facts["gaps"]:
-        return True
-    return any(
-        kind == GIT
-        or subject.endswith(("/.gitconfig", "/.git/config"))
-        or (kind == inputs.READ and subject.endswith("/git"))
-        for kind, subject, _ in baseline.all_inputs()
-    )
-
-
-def input_changes(baseline: Pass, now: Snapshot) -> list[Change]:
-    return [change for part in baseline.input_parts for change in now.changes(baseline, part)]
-
-
-def unignored(connections: list[str], patterns: list[str]) -> list[str]:
-    if not (connections and patterns):
-        return connections
-    from fnmatch import fnmatchcase
-
-    literal = [pattern.replace("[", "[[]") for pattern in patterns]  # as in [::1]:5432
-    return [name for name in connections if not any(fnmatchcase(name, p) for p in literal)]
+    return is_same_tree and verdict.reason in ("connected", "incomplete", "unobserved", "expired")

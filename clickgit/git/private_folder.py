@@ -11,7 +11,7 @@ from stat import S_ISDIR
 
 from clickgit.base.blake import blake2b
 from clickgit.git.repository import Repository, read_small
-from clickgit_observers.files import INODE, signature
+from clickgit_observers.files import INODE, MTIME, SECOND, signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -130,6 +130,11 @@ def load(path: str) -> Any:
     if data[:10] != _FORMAT + zlib.crc32(data[10:]).to_bytes(4):
         return None
     return marshal.loads(data[10:])
+
+
+def age(path: str) -> float:
+    """In seconds."""
+    return abs(time.time() - signature(path)[MTIME] / SECOND)
 
 
 def discard(path: str) -> None:

@@ -14,13 +14,8 @@ from clickgit_observers.files import MODE, signature
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
-    from typing import TypedDict
 
-    class TreeState(TypedDict):
-        tree: str
-        # For each path that differs: "MODE OID" in the commit, and in the work tree.
-        dirty: dict[str, list[str]]
-
+    from clickgit.model.passes import TreeState
 
 MISSING = "missing"
 _GITLINK = "160000"

@@ -7,25 +7,26 @@ import re
 from collections.abc import Iterator
 
 from clickgit.git.repository import Repository
-from clickgit.inputs.derived import UNKNOWN, unknown
-from clickgit.inputs.work_tree import Snapshot
+from clickgit.inputs.contents import Contents
+from clickgit.model.inputs import ABSENT, GROUP, LINK, Declared, State, unknown
 
 MOST_FILES = 200_000
 
 
-def pattern_state(snapshot: Snapshot, pattern: str, expression: str) -> str:
-    """Each matching path and its fingerprint, joined by NULs."""
-    rows = []
-    for number, path in enumerate(matching_paths(snapshot.context.repository, pattern, expression)):
+def declared_state(repository: Repository, contents: Contents, item: Declared) -> State:
+    """Each matching file by its path. What a link leads to follows it, with a final slash."""
+    members = {}
+    for number, path in enumerate(matching_paths(repository, *item)):
         if number == MOST_FILES:
-            return unknown(f"the input {pattern} matches more than {MOST_FILES:,} files")
-        state = snapshot.content(path)
-        if state.startswith("link "):
+            return unknown(f"the input {item.pattern} matches more than {MOST_FILES:,} files")
+        name, state = repository.relative(path), contents.content(path)
+        if state != ABSENT:
+            members[name] = state
+        if state.kind == LINK:
             if os.path.isdir(path):
-                return unknown(f"the input {pattern} holds a symlink to a folder")
-            state += " to " + snapshot.content(os.path.realpath(path))
-        rows.append(f"{path}\0{state}")
-    return "\0".join(sorted(rows))
+                return unknown(f"the input {item.pattern} holds a symlink to a folder")
+            members[name + "/"] = contents.content(os.path.realpath(path))
+    return State(GROUP, members=tuple(sorted(members.items())))
 
 
 def matching_paths(repository: Repository, pattern: str, expression: str) -> Iterator[str]:
@@ -45,16 +46,3 @@ def matching_paths(repository: Repository, pattern: str, expression: str) -> Ite
         for path in (os.path.join(folder, name) for name in names + links):
             if literal or matches(repository.relative(path)):
                 yield path
-
-
-def file_changes(before: str, now: str) -> list[tuple[str, tuple[str, str]]]:
-    if now.startswith(UNKNOWN):
-        return [("", (before, now))]
-    old, new = (_by_path(state) for state in (before, now))
-    pairs = {path: (old.get(path, "absent"), new.get(path, "absent")) for path in old | new}
-    return [(path, states) for path, states in sorted(pairs.items()) if states[0] != states[1]]
-
-
-def _by_path(state: str) -> dict[str, str]:
-    fields = state.split("\0")
-    return dict(zip(fields[::2], fields[1::2], strict=False))

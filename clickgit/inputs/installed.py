@@ -9,6 +9,13 @@ from functools import cache
 from clickgit.git.repository import read_small
 from clickgit_observers.trace.caches import PROGRESS_FILES, REPORTS, cache_of
 
+CODE = (
+    *(".py", ".pyi", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".go"),
+    *(".rs", ".c", ".h", ".cc", ".cpp", ".hpp", ".rb", ".sh", ".pl", ".pm", ".t", ".php"),
+    *(".java", ".kt"),
+)
+# What lies below one of these is there for the tests, whatever it looks like.
+_FIXTURES = re.compile(r"_*fixtures?_*|testdata").fullmatch
 _INSTALLED = re.compile(
     r"node_modules|\.venv|\.tox|\.nox|\.pixi|\.direnv|\.eggs|__pypackages__|.+\.(?:egg|dist)-info"
     r"|\.yarn|\.pnp\..+|\.pnpm-store|\.bundle|\.hypothesis"
@@ -33,14 +40,23 @@ def is_litter(path: str) -> bool:
 
 def is_environment(root: str, path: str) -> bool:
     """Whether the path, from `root`, is or lies in something that an install has made."""
-    steps = path.split("/")
-    return any(_is_environment(os.path.join(root, *steps[: at + 1])) for at in range(len(steps)))
+    folder, _, name = path.rpartition("/")
+    is_inside = _holds_environment(root, folder) if folder else None
+    return _is_installed(root, path, name) if is_inside is None else is_inside
 
 
 @cache
-def _is_environment(folder: str) -> bool:
-    marks = (os.path.join(folder, mark) for mark in _ENVIRONMENT_MARKS)
-    return bool(_INSTALLED(os.path.basename(folder))) or any(map(os.path.exists, marks))
+def _holds_environment(root: str, folder: str) -> bool | None:
+    """None if that depends on what lies further down."""
+    parent, _, name = folder.rpartition("/")
+    if (above := _holds_environment(root, parent) if parent else None) is not None:
+        return above
+    return False if _FIXTURES(name) else _is_installed(root, folder, name) or None
+
+
+def _is_installed(root: str, path: str, name: str) -> bool:
+    marks = (os.path.join(root, path, mark) for mark in _ENVIRONMENT_MARKS)
+    return bool(_INSTALLED(name)) or (not name.endswith(CODE) and any(map(os.path.exists, marks)))
 
 
 def is_cache(root: str, path: str, programs: set[str]) -> bool:

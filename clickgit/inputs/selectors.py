@@ -42,7 +42,7 @@ TOOLS = (
     Tool(
         "cargo",
         "NEXTEST_PROFILE CARGO_ALIAS_* CARGO_TARGET_*_RUNNER INSTA_UPDATE INSTA_FORCE_PASS "
-        "UPDATE_EXPECT",
+        "UPDATE_EXPECT RUSTFLAGS CARGO_ENCODED_RUSTFLAGS CARGO_BUILD_RUSTFLAGS",
         r"cargo",
         "cargo",
     ),
@@ -79,6 +79,8 @@ def selectors(env: dict[str, str], defined: dict[str, str]) -> list[str]:
     """Tools' variables that may narrow a run without the check's definition saying so."""
 
     def is_harmless(name: str) -> bool:
+        if name.endswith("RUSTFLAGS"):
+            return not re.search(r"--cfg|--cap-lints|--allow|(?:^|\W)-A", env[name])
         options = name.endswith(("MAKEFLAGS", "NODE_OPTIONS"))
         words = env[name].split()
         return all(options and (w.startswith(_RESOURCE_OPTIONS) or w.isdigit()) for w in words)

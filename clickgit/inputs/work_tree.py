@@ -1,4 +1,4 @@
-"""The present state of a check's inputs. This is all that the decision knows of the world."""
+"""The work tree as a world: the present state of a check's inputs."""
 
 from __future__ import annotations
 
@@ -6,137 +6,192 @@ import os
 import time
 
 from clickgit.base import environment
-from clickgit.inputs import shortcut
+from clickgit.base.console import DAY
 from clickgit.inputs.contents import Contents, mode_of, type_of
-from clickgit_observers import inputs
-from clickgit_observers.files import MTIME, signature
+from clickgit.inputs.sweep import Sweep, mode_at
+from clickgit.model.inputs import (
+    ABSENT,
+    GROUP,
+    INDEX,
+    LINK,
+    File,
+    Listing,
+    Program,
+    PythonCode,
+    State,
+    value,
+)
+from clickgit.model.passes import SAME_REVISION
+from clickgit.model.places import ABOVE
+from clickgit_observers import aspects
+from clickgit_observers.files import MODE, MTIME, is_racy, signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from clickgit.git.work_tree import TreeState
-    from clickgit.model.check import Check
-    from clickgit.model.passes import Pass
-    from clickgit.verify.context import Context
-    from clickgit_observers.inputs import Input
+    from collections.abc import Iterable, Mapping
 
-# Kinds of input beyond those that an observer reports.
-GIT = "git"  # the repository's refs, whichever way Git stores them
-DECLARED = "declared"  # every file that a pattern of the policy matches
-COMMAND = "command"  # what a command of the policy prints
+    from clickgit.inputs.setting import Setting
+    from clickgit.model.inputs import Input
+    from clickgit.model.passes import Pass, TreeState
+    from clickgit_observers.files import Signature
 
 
-class Change:
-    def __init__(self, item: Input, before: str, now: str) -> None:
-        self.kind, self.subject, self.detail = item
-        self.before = before
-        self.now = now
-
-
-VARIABLE = "variable"
-ENTRY = "entry"  # one name in a listed folder
-
-
-class Snapshot:
-    def __init__(self, context: Context, check: Check) -> None:
-        self.context = context
-        self.check = check
-        self.time = time.time()
-        self.env = context.env_for(check)
-        self.contents = Contents(context.private, context.key, check.id)
-        rules = check.rules
-        # As the caller gave them, so that a failure here can revoke a temporary checkout's pass.
-        given = context.env | rules["env"] | ({"PWD": self.env["PWD"]} if "PWD" in self.env else {})
-        self.variables = environment.fingerprints(
-            given, context.key, rules["bind_env"], rules["ignore_env"]
+class WorkTree:
+    def __init__(self, setting: Setting) -> None:
+        self.setting, self.site, self.time = setting, setting.site, time.time()
+        self.contents = Contents(setting)
+        self.own_variables = _variable_states(setting)
+        self.variables: Mapping[str, State] | None = (
+            self.own_variables if setting.knows_environment else None
         )
-        self._git_index = os.path.join(context.repository.git_dir, "index")
-        self._slow_states: dict[Input, str] = {}
-        self._changes: dict[str, list[Change]] = {}
-        self._tree: TreeState | None = None
+        self._git_index = os.path.join(self.site.git_dir, "index")
+        self.forget()
 
     def forget(self) -> None:
         """Look again: time has passed."""
-        self._slow_states, self._changes, self._tree = {}, {}, None
+        self._asked: dict[Input, State | None] = {}
+        self._suspects: dict[str, list[tuple[Input, State]]] = {}
+        self._unswept: dict[str, dict[Input, State]] = {}
+        self._tree: TreeState | None = None
 
-    def content(self, path: str) -> str:
+    def content(self, path: str) -> State:
         if path == self._git_index:
-            return self.state((GIT, "index", ""))
+            return self.state(INDEX) or ABSENT
         return self.contents.content(path)
 
-    def state(self, item: Input) -> str:
-        kind, subject, detail = item
-        if kind in inputs.CONTENT_KINDS:
-            return self.content(subject)
-        if kind == inputs.TYPE:
-            return type_of(subject, signature(subject))
-        if kind == inputs.MODE:
-            return mode_of(subject, signature(subject))
-        if kind == inputs.NAMES:
-            return self.contents.names(subject, detail)
-        if kind == inputs.MTIME:
-            return str(signature(subject)[MTIME])
-        if kind == inputs.WRITABLE:
-            free = not os.path.lexists(subject)
-            return str(free or (os.access(subject, os.W_OK) and not os.path.isdir(subject)))
-        if kind == inputs.PROGRAM:
-            return ", ".join(
-                environment.programs(subject, self.env, self.check.folder, int(detail))
-            )
-        if item not in self._slow_states:
-            from clickgit.inputs.derived import derived_state
+    def fingerprint(self, path: str) -> str:
+        return self.content(path).fingerprint
 
-            self._slow_states[item] = derived_state(self, item)
-        return self._slow_states[item]
+    def state(self, item: Input) -> State | None:
+        if isinstance(item, File) and item.place.anchor == ABOVE:
+            found = (self.file(path, item.aspect) for path in self.site.paths(item.place))
+            return State(GROUP, members=tuple(("", it) for it in found if it != ABSENT))
+        if isinstance(item, File):
+            return self.file(self.site.path(item.place), item.aspect)
+        if isinstance(item, Listing):
+            return self.contents.names(self.site.path(item.place), item.patterns)
+        if isinstance(item, PythonCode):
+            return self.content(self.site.path(item.place))
+        if isinstance(item, Program):
+            env, folder = self.setting.env, self.setting.check.folder
+            led_to = ", ".join(environment.programs(item.name, env, folder, item.matches))
+            is_known = self.setting.knows_environment
+            return value(led_to, self.site.unspelled(led_to)) if is_known else None
+        if item not in self._asked:
+            from clickgit.inputs.asked import asked_state
 
-    def changes(self, baseline: Pass, part: str) -> list[Change]:
-        """How the inputs in one part of a manifest differ now."""
-        if part not in self._changes:
-            rest = shortcut.remaining(self.context, part)
-            states = baseline.inputs(part) if rest is None else rest
-            found = self._changes[part] = []
-            for item, before in states.items():
-                if (now := self.state(item)) != before:
-                    found += self._differences(baseline, item, before, now)
-            if rest is None and not found:
-                self._keep_shortcut(part, states)
-        return self._changes[part]
+            self._asked[item] = asked_state(item, self.setting, self.contents, self.time)
+        return self._asked[item]
 
-    def _differences(self, baseline: Pass, item: Input, before: str, now: str) -> list[Change]:
-        return _itemised(item, before, now)
+    def file(self, path: str, aspect: str) -> State:
+        if aspect in aspects.OF_CONTENT:
+            return self.content(path)
+        if aspect == aspects.MTIME:
+            return value(str(signature(path)[MTIME]))
+        if aspect == aspects.WRITABLE:
+            is_free = not os.path.lexists(path)
+            return value(str(is_free or (os.access(path, os.W_OK) and not os.path.isdir(path))))
+        return (type_of if aspect == aspects.TYPE else mode_of)(path, signature(path), self.site)
 
-    def _keep_shortcut(self, part: str, states: dict[Input, str]) -> None:
-        vouched, rest = [], {}
+    def suspects(self, baseline: Pass, part: str) -> Iterable[tuple[Input, State]]:
+        if part not in self._suspects:
+            if (states := Sweep(self.setting, part).remaining()) is None:
+                states = self._unswept[part] = baseline.parts.states(part)
+            is_elsewhere = baseline.details.site.is_elsewhere(self.site)
+            self._suspects[part] = [
+                (item, before)
+                for item, before in states.items()
+                if not before.is_same(self.state(item) or before, is_elsewhere)
+            ]
+        return self._suspects[part]
+
+    def save(self, reused: Pass | None = None) -> None:
+        """Keep what makes the next look quicker: fingerprints, and a sweep for each match."""
+        for part, states in self._unswept.items():
+            if not self._suspects[part] or (reused and part in reused.input_parts):
+                self._keep_sweep(part, states)
+        self._unswept = {}
+        self.contents.save()
+
+    def _keep_sweep(self, part: str, states: dict[Input, State]) -> None:
+        signatures: dict[str, Signature] = {}
+        modes: dict[str, int] = {}
+        rest = dict(self._suspects[part])
         for item, state in states.items():
-            if seen := self.contents.voucher(item, state):
-                vouched.append((item[1], seen))
-            else:
+            if item not in rest and not self._vouch(item, state, signatures, modes):
                 rest[item] = state
-        shortcut.keep(self.context, part, vouched, rest)
+        Sweep(self.setting, part).keep(signatures, modes, rest)
+
+    def _vouch(
+        self, item: Input, state: State, signatures: dict[str, Signature], modes: dict[str, int]
+    ) -> bool:
+        """Note what `lstat` must go on saying for the input to stay as it is, if that is enough."""
+        if not isinstance(item, File | Listing):
+            return False
+        paths = self.site.paths(item.place)
+        if state in (ABSENT, State(GROUP)):
+            modes.update(dict.fromkeys(paths, 0))
+            return True
+        if item.place.anchor == ABOVE:
+            return False
+        path = paths[0]
+        seen, now = signature(path), self.state(item)
+        if now is None or not (state.is_same(now, False) or state.is_same(now, True)):
+            return False
+        if isinstance(item, Listing):
+            voucher = self.contents.voucher((path, item.patterns), now)
+        elif state.kind == LINK:
+            voucher = None if is_racy(seen, time.time_ns()) else seen
+        elif item.aspect in (aspects.TYPE, aspects.MODE):
+            modes[path] = mode_at(path)
+            return modes[path] == seen[MODE]
+        else:
+            voucher = self.contents.voucher(path, now)
+        signatures.update({path: voucher} if voucher else {})
+        return bool(voucher)
 
     def tree(self) -> TreeState:
         if self._tree is None:
             from clickgit.git.work_tree import tree_state
 
-            self._tree = tree_state(self.context.repository)
+            self._tree = tree_state(self.setting.repository)
         return self._tree
 
+    def changed_paths(self, baseline: Pass) -> Mapping[str, tuple[State, State]] | None:
+        from clickgit.inputs.tracked import changes_since
 
-def _itemised(item: Input, before: str, now: str) -> list[Change]:
-    kind, subject, detail = item
-    if kind == inputs.NAMES and before.startswith("folder") and now.startswith("folder"):
-        from clickgit_observers.listing import differences
+        return changes_since(baseline.details, self.tree(), self.setting)
 
-        old, new = set(before.split("/")[1:]), set(now.split("/")[1:])
-        return [
-            Change(
-                (ENTRY, os.path.join(subject, entry[1:]), ""),
-                entry[0] if entry in old else "absent",
-                entry[0] if entry in new else "absent",
-            )
-            for entry in differences(subject, detail, old, new)
-        ]
-    if kind == DECLARED:
-        from clickgit.inputs.declared import file_changes
+    def revision(self) -> str:
+        """Where the asking agent's task stands; empty if no agent is asking."""
+        if not self.setting.session:
+            return ""
+        from clickgit.store.tasks import revision_mark
 
-        return [Change((DECLARED, path, ""), *states) for path, states in file_changes(before, now)]
-    return [Change(item, before, now)]
+        return revision_mark(self.setting.private, self.setting.session)
+
+    def same_work(self, baseline: Pass) -> str:
+        details = baseline.details
+        may_be = details.revision and not details.observation.observer
+        is_same = may_be and 0 <= self.time - baseline.time < DAY
+        is_same = is_same and (details.revision, details.tree) == (self.revision(), self.tree())
+        return SAME_REVISION if is_same else ""
+
+    def spelled_place(self, baseline: Pass) -> str:
+        """Asked only of a pass whose inputs are the same here, so the answer can be kept."""
+        private, name = self.setting.private, f"places/{baseline.id}.{self.setting.check.id}"
+        found: str | None = private.recall(name)
+        if found is None:
+            from clickgit.inputs.place_names import spelled_place
+
+            private.remember(name, found := spelled_place(baseline, self.setting))
+        return found
+
+
+def _variable_states(setting: Setting) -> dict[str, State]:
+    rules, key, states = setting.check.rules, setting.key, {}
+    for name, text in environment.binding(setting.env, rules["bind_env"], rules["ignore_env"]):
+        portable = setting.site.unspelled(text)
+        other = key.digest("variable", name, portable) if portable != text else ""
+        states[name] = value(key.digest("variable", name, text), other)
+    return states

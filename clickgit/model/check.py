@@ -6,9 +6,12 @@ import os
 import sys
 
 from clickgit.base.console import command_line
+from clickgit.base.records import NamedTuple
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from clickgit_policy.compiled import Rules
 
 PLATFORM = f"{sys.platform}-" + (
@@ -18,17 +21,15 @@ PLATFORM = f"{sys.platform}-" + (
 )
 
 
-class Check:
-    def __init__(
-        self, check_id: str, argv: list[str], folder: str, name: str, rules: Rules, shard: str = ""
-    ) -> None:
-        self.id = check_id
-        self.argv = argv
-        self.folder = folder
-        self.name = name  # empty unless .click/config.toml defines this very command
-        self.rules = rules
-        self.shard = shard  # as PARENT[id], if it is one
-        self.share: list[int] = []  # I and N, if it stands for that share of its shards alone
+class Check(NamedTuple):
+    id: str  # in this work tree
+    argv: list[str]
+    folder: str
+    name: str  # empty unless .click/config.toml defines this very command
+    rules: Rules
+    shard: str = ""  # as PARENT[id], if it is one
+    share: Sequence[int] = ()  # I and N, if it stands for that share of its shards alone
+    command: str = ""  # its id in any work tree; empty if its passes stay in this one
 
     @property
     def label(self) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 
@@ -11,19 +12,23 @@ from clickgit.base.errors import Refusal
 from clickgit.git.work_tree import has_edits, tree_state
 from clickgit.inputs.checkouts import linked_checkout
 from clickgit.inputs.commit import Commit
+from clickgit.inputs.selectors import selectors
+from clickgit.inputs.work_tree import WorkTree
 from clickgit.model.check import PLATFORM
+from clickgit.receipts.aftermath import verify_and_settle
 from clickgit.receipts.clean_checkout import clean_checkout, moved_variables
 from clickgit.receipts.coverage import Judge
 from clickgit.receipts.finding import Finding
-from clickgit.receipts.needs import Needs
 from clickgit.receipts.objection import Unqualified
-from clickgit.receipts.provenance import other_checkout, require_own_code
+from clickgit.receipts.provenance import other_checkout
+from clickgit.receipts.qualifying import Candidate
 from clickgit.runners.whole import exit_as
 from clickgit.verify.attempt import Attempt
 from clickgit.verify.context import Context, open_context
-from clickgit.verify.observed import in_work_tree
-from clickgit.verify.plan import Options, Outcome, verify
-from clickgit_policy.demands import NOT_SIGNED, unmet_demand
+from clickgit.verify.observed import classify, in_work_tree
+from clickgit.verify.options import Options
+from clickgit.verify.outcome import Outcome
+from clickgit_policy.demands import SIGNED, Demand, unmet_demand
 
 _NO_RECEIPT = "passed just now, but earned no receipt"
 
@@ -93,23 +98,23 @@ class _Runner:
             say(f"the work tree differs from {self._commit.id[:12]}, so that gets a clean checkout")
         if self._copy is None or tree_state(self._copy.repository)["dirty"]:
             checkout = self._stack.enter_context(clean_checkout(self._commit))
-            moved = partial(moved_variables, commit=self._commit, root=checkout.root)
+            moved = partial(moved_variables, commit=self._commit, checkout=checkout)
             self._copy = open_context(checkout, hands_on_stdin=False)._replace(moved=moved)
         found, unproven = self._run(self._copy, name)
         return self._without_receipt(self._copy, found, unproven) if unproven else found
 
     def _run(self, context: Context, name: str) -> tuple[Finding, Attempt | None]:
         """With the run, if it passed and has to speak for itself as it earned no receipt."""
-        found, attempt = self._run_once(context, name)
+        found, attempt = self._run_once(self._without(context, selectors(context.env, {})), name)
         # In CI the run itself is the gate. Elsewhere it is one only where no receipt can exist.
         is_gate = attempt and not found.covered and (self._judge.ci or not attempt.kept)
         return found, attempt if is_gate else None
 
     def _verify(self, context: Context, name: str, fresh: bool) -> Outcome:
-        options = Options(fresh, True, self._as_json)
-        options.whole = not self._commit.policy["receipts"]["allow_sharded"]
-        options.tells_of_receipts = False
-        outcome = verify(context, context.defined_check(self._commit.policy, name), options)
+        policy = self._commit.policy
+        options = Options(fresh, True, self._as_json, whole=not policy["receipts"]["allow_sharded"])
+        check = context.defined_check(policy, name)
+        outcome = verify_and_settle(context, check, options, tells_of_receipts=False)
         self._judge.hear_of_run()
         if outcome.attempt and outcome.attempt.execution.interrupted:
             raise _Interrupted(outcome.status)
@@ -130,10 +135,15 @@ class _Runner:
             found = self._judge.finding(self._commit, name, context)
             found.ran = bool(attempt and attempt.ran)
             if attempt and not (found.covered or attempt.kept):
-                found.objection = self._objection_to(context, name, attempt)
-            if not found.covered and (plainer := self._without_variables(context, found)):
+                found.objection = self._objection_to(context, attempt)
+            objection = None if found.covered else found.objection
+            if (
+                objection
+                and (plainer := self._without(context, objection.variables)) is not context
+            ):
                 return self._run_once(plainer, name)
-            is_settled = found.objection and found.objection.is_local and not self._judge.ci
+            # A clean checkout is the next step, unless this is one.
+            is_settled = objection and objection.is_local and not (self._judge.ci or context.moved)
             if found.covered or is_settled or (found.ran and not (attempt and attempt.shards)):
                 break
         found.mend = self._remedy(found)
@@ -142,24 +152,23 @@ class _Runner:
             found.why = f"{_NO_RECEIPT}, and {found.objection}"
         return found, None if is_refused else attempt
 
-    def _without_variables(self, context: Context, found: Finding) -> Context | None:
+    def _without(self, context: Context, variables: Sequence[str]) -> Context:
         """A job's variables are meant to be there."""
-        named = found.objection.variables if found.objection and not self._judge.ci else ()
-        unwanted = [variable for variable in named if variable in context.env]
+        unwanted = [it for it in variables if it in context.env and not self._judge.ci]
         for variable in unwanted:
             say(f"{variable} is left out, as it can change what runs")
         env = {name: value for name, value in context.env.items() if name not in unwanted}
-        return context._replace(env=env) if unwanted else None
+        return context._replace(env=env) if unwanted else context
 
-    def _objection_to(self, context: Context, name: str, run: Attempt) -> Unqualified | None:
+    def _objection_to(self, context: Context, run: Attempt) -> Unqualified | None:
         """To a pass that was not kept, and so is judged by its trace."""
-        check, glimpse = context.defined_check(self._commit.policy, name), run.glimpse()
-        here = Commit(context.repository, self._commit.id, self._commit.tree, self._commit.policy)
+        commit, recording = self._commit, run.recording()
+        if recording is None or run.outset is None:
+            return None
+        here = Commit(context.repository, commit.id, commit.tree, commit.policy)
+        candidate = Candidate(here, run.outset.now, *recording.glimpse())
         try:
-            if glimpse and self._judge.ci:
-                require_own_code(glimpse[1], here)
-            elif glimpse:
-                Needs(here, check, *glimpse).require_all([])
+            candidate.require_own_code() if self._judge.ci else candidate.require_provenance()
         except Unqualified as objection:
             return objection
         return None
@@ -168,7 +177,7 @@ class _Runner:
         """The verdict on a pass that ran on the commit's very content."""
         check = context.defined_check(self._commit.policy, found.name)
         place = context.repository.root, check.folder
-        if other := linked_checkout(*place, check.argv, context.env_for(check)):
+        if other := linked_checkout(*place, check.argv, context.setting(check).env):
             found.objection = other_checkout("it may have used code", other)
         if found.objection and found.objection.used_other_tree:
             found.why, found.mend = str(found.objection), self._remedy(found)
@@ -182,32 +191,43 @@ class _Runner:
             age=0,
             reused=False,
             sharded=bool(run.shards),
-            warm=not demands["allow_warm"] and run.was_warm(),
+            warm=not demands["allow_warm"] and _was_warm(context, run),
         )
         if not unmet:
             found.covered, found.why = True, _NO_RECEIPT
-        elif unmet not in found.why:
+        elif unmet != found.unmet:
             found = self._unmended(
-                found.name, f"{_NO_RECEIPT} ({run.remark or found.why}), and {unmet}"
+                found.name, f"{_NO_RECEIPT} ({run.remark or found.why}), and {unmet.words}", unmet
             )
-            if unmet == NOT_SIGNED:
+            if unmet == SIGNED:
                 found.mend = f"remove that cause, then: {self._judge.command_to_run(self._commit)}"
         return found
 
-    def _unmended(self, name: str, why: str) -> Finding:
+    def _unmended(self, name: str, why: str, unmet: Demand | None = None) -> Finding:
         found = Finding(name, why)
+        found.unmet = unmet
         found.ran, found.mend = True, self._remedy(found)
         return found
 
     def _remedy(self, found: Finding) -> str:
         judge, commit, objection = self._judge, self._commit, found.objection
-        if precondition := judge.precondition(commit, found.why):
+        if precondition := judge.precondition(commit, found.unmet):
             return precondition + judge.command_to_run(commit)
         is_here = judge.context and judge.context.commit == commit.id
         switch = "" if is_here else f"git switch --detach {commit.id[:12]} && "
         has_step = objection and objection.first_step and (is_here or not objection.is_local)
         step = f"{objection.first_step}, then: " if objection and has_step else ""
         return f"{step}{switch}git click verify --fresh {found.name}"
+
+
+def _was_warm(context: Context, run: Attempt) -> bool:
+    """As its baseline says, or else its trace."""
+    kept = (it for it in context.store.history(run.check).passes if it.id == run.id)
+    trace, now = run.execution.report.trace, WorkTree(context.setting(run.check))
+    traces = [trace, *trace.parts.values()] if trace else []
+    return any(it.details.observation.is_warm for it in kept) or any(
+        classify(now, it).is_warm for it in traces
+    )
 
 
 def _was_disturbed(context: Context, run: Attempt, began: float) -> bool:

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from clickgit.git.repository import NO_HOOKS, Repository, checkout_of, open_checkout
 from clickgit.git.submodules import Submodule, submodules
+from clickgit.git.work_tree import net_changes, tree_state
 from clickgit.inputs.checked_out import line_end_options
 from clickgit.inputs.commit import Commit
 from clickgit.inputs.declared import matching_paths
 from clickgit.inputs.installed import is_environment
 from clickgit.receipts.provenance import is_same_project
+from clickgit_observers.files import CTIME, signature
 from clickgit_observers.trace.caches import cache_of
 
 # Tools keep state in these folders by relative path and time, so two checkouts would confuse them.
@@ -44,16 +48,18 @@ def clean_checkout(commit: Commit) -> Iterator[Repository]:
             checkout = open_checkout(folder)
             _fill_submodules(checkout, source)
             if source.root:
-                _borrow_node_packages(commit, folder)
+                _borrow_node_packages(commit, checkout)
                 _copy_declared_inputs(commit, checkout)
             yield checkout
         finally:
             source.try_git("worktree", "remove", "--force", "--force", folder)
 
 
-def moved_variables(env: dict[str, str], commit: Commit, root: str) -> dict[str, str]:
-    """Those that would lead a check at `root` back to the user's files, with their new values."""
-    moved = {}
+def moved_variables(env: dict[str, str], commit: Commit, checkout: Repository) -> dict[str, str]:
+    """Those that would lead a check back to the user's files, with their new values."""
+    moved, root = {}, checkout.root
+    if "pnpm-lock.yaml" in commit.entries:  # or pnpm would install over the borrowed packages
+        moved["pnpm_config_verify_deps_before_run"] = "false"
     for name, value in env.items():
         parts = re.split(r"([:=\s]|^-[IL])", value)
         paths = [_counterpart(commit, it, root) if os.path.isabs(it) else it for it in parts]
@@ -63,10 +69,8 @@ def moved_variables(env: dict[str, str], commit: Commit, root: str) -> dict[str,
     for name, folder in _BUILD_FOLDERS.items():
         is_outside = os.path.isabs(value := env.get(name, "")) or value.startswith("..")
         if is_outside or (has_crates and not value and name in _ALWAYS_FOR_CARGO):
-            is_ignored = not commit.repository.try_git(
-                "-C", root, f"--work-tree={root}", "check-ignore", "--no-index", "-q", folder + "/"
-            ).returncode
-            moved[name] = os.path.join(root if is_ignored else os.path.dirname(root), folder)
+            start = root if _is_ignored(checkout, folder) else os.path.dirname(root)
+            moved[name] = os.path.join(start, folder)
     return moved
 
 
@@ -126,19 +130,24 @@ def _url_of(repository: Repository, module: Submodule) -> str:
     return base + url
 
 
-def _borrow_node_packages(commit: Commit, root: str) -> None:
-    """Node looks for packages upward, so the top ones go one level up, out of the check's way."""
-    above = commit.repository.root
-    while not os.path.isdir(modules := os.path.join(above, "node_modules")):
-        if above == (above := os.path.dirname(above)):
-            break
-    else:
-        _link_packages(commit, modules, os.path.join(os.path.dirname(root), "node_modules"), root)
-    for path in commit.entries:
-        folder = path.removesuffix("package.json") + "node_modules"
-        is_package = path.endswith("/package.json") and not commit.has(folder)
-        if is_package and os.path.isdir(modules := commit.repository.absolute(folder)):
-            _link_packages(commit, modules, os.path.join(root, folder), root)
+def _borrow_node_packages(commit: Commit, checkout: Repository) -> None:
+    source, root = commit.repository, checkout.root
+    folders = (
+        it.removesuffix("package.json") for it in commit.entries if it.endswith("/package.json")
+    )
+    above = [source.root, *map(str, Path(source.root).parents)]
+    top = next((it for it in above if os.path.isdir(f"{it}/node_modules")), source.root)
+    for folder, start in (("", top), *((it, source.absolute(it)) for it in folders)):
+        name, modules = f"{folder}node_modules", os.path.join(start, "node_modules")
+        if os.path.isdir(modules) and not commit.has(name):
+            # Node looks upward too, and there they do not make the checkout dirty.
+            is_aside = not folder and not _is_ignored(checkout, name)
+            target = os.path.join(os.path.dirname(root) if is_aside else root, name)
+            _link_packages(commit, modules, target, root)
+
+
+def _is_ignored(checkout: Repository, folder: str) -> bool:
+    return not checkout.try_git("check-ignore", "--no-index", "-q", folder + "/").returncode
 
 
 def _link_packages(commit: Commit, modules: str, target: str, root: str) -> None:
@@ -148,14 +157,20 @@ def _link_packages(commit: Commit, modules: str, target: str, root: str) -> None
         place = os.path.join(target, entry.name)
         if (entry.name.startswith("@") or entry.name == ".bin") and entry.is_dir():
             _link_packages(commit, entry.path, place, root)
-        elif not cache_of(f"/node_modules/{entry.name}"):
+        elif entry.is_file(follow_symlinks=False):
+            shutil.copy2(entry.path, place)  # a package manager may write to its records
+        elif entry.name != ".pnpm" and not cache_of(f"/node_modules/{entry.name}"):
             real = _counterpart(commit, entry.path, root) if entry.is_symlink() else entry.path
             os.symlink(real, place, target_is_directory=entry.is_dir())
 
 
 def _copy_declared_inputs(commit: Commit, checkout: Repository) -> None:
-    """Those that Git ignores. A new file that it does not ignore belongs to a later commit."""
+    """Those that Git ignores, unless they may have been built from other sources than these."""
     source = commit.repository
+    state = tree_state(source)
+    differing = net_changes(source, state, {"tree": commit.tree, "dirty": {}})
+    edited = [signature(source.absolute(path))[CTIME] for path in differing]
+    limit = min(edited, default=math.inf) if state["tree"] == commit.tree else 0
     patterns = {it for name in commit.policy["checks"] for it in commit.rules(name)["inputs"]}
     paths = [path for pattern in patterns for path in matching_paths(source, *pattern)]
     paths += (source.absolute(it) for it, _ in patterns if it.endswith("/"))
@@ -164,5 +179,6 @@ def _copy_declared_inputs(commit: Commit, checkout: Repository) -> None:
     ignored = checkout.try_git("check-ignore", "-z", "--stdin", feed=feed).stdout
     for name in os.fsdecode(ignored).split("\0")[:-1]:
         os.makedirs(checkout.absolute(os.path.dirname(name)), exist_ok=True)
-        if not name.endswith("/"):
+        is_stamp = "version" in os.path.basename(name)
+        if not name.endswith("/") and (is_stamp or signature(source.absolute(name))[CTIME] < limit):
             shutil.copy2(source.absolute(name), checkout.absolute(name))

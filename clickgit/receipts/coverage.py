@@ -7,28 +7,30 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
 
 from clickgit.base.console import say
 from clickgit.base.errors import Refusal, describe
 from clickgit.git.private_folder import PrivateFolder
 from clickgit.git.repository import Repository
 from clickgit.inputs.commit import Commit, definition_digest
-from clickgit.inputs.work_tree import COMMAND, Snapshot
+from clickgit.inputs.work_tree import WorkTree
 from clickgit.model.check import PLATFORM
+from clickgit.model.inputs import CommandOutput
 from clickgit.model.passes import Damaged
 from clickgit.receipts.base_policy import under_policy
 from clickgit.receipts.failures import later_failure
 from clickgit.receipts.finding import Finding, Shares
+from clickgit.receipts.issue import Issuer
 from clickgit.receipts.model import PAYLOAD_TYPE, AnyRecord, Receipt
 from clickgit.receipts.protection import Protection, WorkSource
 from clickgit.receipts.signing import UNSIGNED, Signer, assess
 from clickgit.receipts.stored import StoredReceipts
 from clickgit.store import journal
 from clickgit.store.journal import Event
+from clickgit.store.pass_format import REVOCATION
 from clickgit.store.policy import policy_at
 from clickgit.verify.context import Context, open_context
-from clickgit_policy.demands import NOT_COLD, NOT_SIGNED, platforms_instead_of, unmet_demand
+from clickgit_policy.demands import COLD, SIGNED, Demand, platforms_instead_of, unmet_demand
 
 MOST_COMMITS = 1_000
 # Each may need a signature verified, and a remote decides how many there are.
@@ -58,10 +60,11 @@ class Judge:
         if repository.root:
             context = open_context(repository, hands_on_stdin=False)
             self.context = context._replace(knows_environment=not read_only)
-            context.store.fold()
+            context.store.flush()
         if read_only:
             self.signer.is_wanted = False
         self.notes = StoredReceipts(repository, self.private)
+        self._carry_revocations()
         # For a branch's first push, CI services give zeros as the commit that it had before.
         self.base = self._commit_id(base) if base and base not in ("0" * 40, "0" * 64) else None
         problems = policy_at(repository, self.private, self.base)["problems"] if self.base else {}
@@ -72,6 +75,16 @@ class Judge:
         self.strays: set[str] | None = None  # the untracked files before the first check ran
         self.published: list[str] = []  # commits that the remote of a push has
         self._additions: dict[str, set[bytes]] = {}
+
+    def _carry_revocations(self) -> None:
+        """A revoked pass takes its receipts with it. Runs in a sandbox leave that for later."""
+        lines = self.context.store.all_entries() if self.context else []
+        revoked = (line["revokes"] for line in lines if line["kind"] == REVOCATION)
+        due = [
+            it for it in revoked if self.notes.commits_with(it) and not self.notes.is_revoked(it)
+        ]
+        if due and self.repository.is_writable():
+            self.notes.revoke(due)
 
     def _commit_id(self, revision: str) -> str:
         if oid := self.repository.resolve(revision + "^{commit}"):
@@ -118,9 +131,8 @@ class Judge:
             if found.covered:
                 best = found
                 break
-            best.why = (
-                found.why if receipt.shards and receipt.shards.share else best.why or found.why
-            )
+            if not best.why or (receipt.shards and receipt.shards.share):
+                best = found
         holder = holder or self.context
         improvable = best.receipt is None or best.receipt.tree != commit.tree
         if holder and (improvable or (best.assurance == UNSIGNED and self.signer.is_wanted)):
@@ -132,24 +144,24 @@ class Judge:
             if receipt.tree == commit.tree:
                 self._attach(commit, receipt)
         best.why = best.why or "no receipt covers this tree"
-        if not best.covered and (remark := self._remarks.get(name, "")).startswith("not kept"):
+        if not best.covered and (remark := self._remarks.get(name)):
             best.why = f"its latest pass was {remark}; {best.why}"
-        best.mend = self.precondition(commit, best.why) + self.command_to_run(commit)
+        best.mend = self.precondition(commit, best.unmet) + self.command_to_run(commit)
         return best
 
     def command_to_run(self, commit: Commit) -> str:
         base = f" --base {self.base[:12]}" if self.base else ""
         return f"git click check --run {commit.id[:12]}{base}"
 
-    def precondition(self, commit: Commit, why: str) -> str:
+    def precondition(self, commit: Commit, unmet: Demand | None) -> str:
         """What no run here could make up for, as words to go before a command."""
         demands = commit.policy["receipts"]
         if wanted := platforms_instead_of(demands, PLATFORM):
             return f"on {wanted}, and with `git click sync` afterwards: "
         lacks_key = demands["require_signature"] and not (self.ci or self.signer.is_wanted)
-        if lacks_key or NOT_SIGNED in why:
+        if lacks_key or unmet == SIGNED:
             return "with a key of [[receipts.signers]] as Git's user.signingKey: "
-        return "remove its caches and build output, then: " if NOT_COLD in why else ""
+        return "remove its caches and build output, then: " if unmet == COLD else ""
 
     @cached_property
     def _events(self) -> list[Event]:
@@ -161,18 +173,18 @@ class Judge:
 
     @cached_property
     def _remarks(self) -> dict[str, str]:
-        """On each named check's latest run in this work tree."""
+        """On each named check's latest run in this work tree, if that passed and was not kept."""
         runs = (it for it in journal.runs(self._events) if it.root == self.repository.root)
-        return {run.name: run.remark for run in runs}
+        return {run.name: "" if run.kept or run.status else run.remark for run in runs}
 
     def _stored(self, commit: Commit, name: str) -> Iterator[Receipt]:
-        yield from self._receipts_on([commit.id], name)  # most often enough, and needs no index
+        yield from self.receipts_on([commit.id], name)  # most often enough, and needs no index
         others = (oid for oid in self.notes.commits_with(commit.tree) if oid != commit.id)
-        yield from self._receipts_on(list(others), name)
+        yield from self.receipts_on(list(others), name)
         if core := commit.core(commit.rules(name)):
-            yield from self._receipts_on(self.notes.commits_with(core), name)
+            yield from self.receipts_on(self.notes.commits_with(core), name)
 
-    def _receipts_on(self, commits: list[str], name: str) -> list[Receipt]:
+    def receipts_on(self, commits: list[str], name: str) -> list[Receipt]:
         found: dict[bytes, Receipt] = {}
         for oid in dict.fromkeys(commits):
             found |= self.notes.receipts(oid).get(name, {})
@@ -214,7 +226,9 @@ class Judge:
             warm=receipt.lineage.warm,
         )
         if unmet:
-            return Finding(name, f"{unmet}; its receipt is {assurance.text}")
+            refused = Finding(name, f"{unmet.words}; its receipt is {assurance.text}")
+            refused.unmet = unmet
+            return refused
         how = {"executed": "passed on this tree", "reused": f"reused ({receipt.lineage.authority})"}
         why = (
             how[receipt.lineage.mode]
@@ -242,35 +256,36 @@ class Judge:
     def _changed_output(self, commit: Commit, receipt: Receipt) -> str:
         context = self.context
         if context and context.knows_environment:
-            evidence = context.store
-            entries = [it for it in evidence.all_entries() if it["id"] == receipt.lineage.baseline]
-            now = Snapshot(context, context.defined_check(commit.policy, receipt.check))
-            for baseline in evidence.baselines(entries):
+            store, check = context.store, context.defined_check(commit.policy, receipt.check)
+            lines = (it for it in store.all_entries() if it["id"] == receipt.lineage.baseline)
+            now = WorkTree(context.setting(check))
+            for baseline in map(store.pass_of, lines):
                 with suppress(Damaged):
-                    asked = {k: it for k, it in baseline.all_inputs().items() if k[0] == COMMAND}
-                    is_same = all(now.state(item) == state for item, state in asked.items())
+                    is_elsewhere = baseline.details.site.is_elsewhere(now.site)
+                    is_same = all(
+                        state.is_same(now.state(item) or state, is_elsewhere)
+                        for item, state in baseline.states().items()
+                        if isinstance(item, CommandOutput)
+                    )
                     return "" if is_same else "the output of its `input_commands` has changed"
         return "only its own clone can compare its `input_commands`" if self.may_run else ""
 
     def _issue(self, holder: Context, commit: Commit, name: str) -> Finding:
-        from clickgit.receipts.issue import Issuer
-
-        issuer, refused = (
-            Issuer(holder, Commit(holder.repository, commit.id, commit.tree, commit.policy), name),
-            "",
+        issuer = Issuer(
+            holder, Commit(holder.repository, commit.id, commit.tree, commit.policy), name
         )
-        for receipt in issuer.receipts(same_environment=self.ci):
+        refused = Finding(name, "")
+        for receipt in issuer.receipts(same_variables=self.ci):
             found = self._weigh(commit, self.signed(receipt), first_hand=True)
             if found.covered:
                 return found
-            refused = refused or found.why
-            if found.why.startswith(NOT_SIGNED):
+            refused = refused if refused.why else found
+            if found.unmet == SIGNED:
                 break  # another receipt would mean another passphrase, to the same end
-        found = Finding(name, refused)
-        if not refused and issuer.objection:
-            found.why = f"its last pass does not count: {issuer.objection}"
-            found.objection = issuer.objection
-        return found
+        if not refused.why and issuer.objection:
+            refused.why = f"its last pass does not count: {issuer.objection}"
+            refused.objection = issuer.objection
+        return refused
 
     def signed(self, receipt: AnyRecord) -> AnyRecord:
         if not self.signer.is_wanted:
@@ -317,7 +332,7 @@ def is_covered(results: Results) -> bool:
     return all(found.covered for _, findings in results for found in findings)
 
 
-def coverage_report(judge: Judge, results: Results) -> dict[str, Any]:
+def coverage_report(judge: Judge, results: Results) -> dict[str, object]:
     commits = [
         {
             "commit": commit.id,

@@ -2,11 +2,22 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TypedDict
 
 from clickgit.base.console import some
 from clickgit.receipts.model import Receipt
 from clickgit.receipts.objection import Unqualified
+from clickgit_policy.demands import Demand
+
+
+class FindingReport(TypedDict):
+    name: str
+    covered: bool
+    ran: bool
+    why: str
+    assurance: str | None
+    mend: str | None
+    receipt: dict[str, object] | None
 
 
 class Finding:
@@ -21,9 +32,10 @@ class Finding:
         self.covered = receipt is not None
         self.ran = self.failed = False
         self.mend = ""
+        self.unmet: Demand | None = None
         self.objection: Unqualified | None = None  # to this clone's own pass
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> FindingReport:
         return {
             "name": self.name,
             "covered": self.covered,
@@ -31,7 +43,7 @@ class Finding:
             "why": self.why,
             "assurance": self.assurance or None,
             "mend": None if self.covered else self.mend,
-            "receipt": self.receipt and self.receipt.model_dump(),
+            "receipt": self.receipt.model_dump() if self.receipt else None,
         }
 
 

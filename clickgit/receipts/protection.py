@@ -172,7 +172,8 @@ class Protection:
             return "policy demands an explicit approval, and the agent relayed this one"
         if judge.ci and not judge.base:
             return "in CI an approval counts only under the policy of --base"
-        return unmet_signature(demands, bool(assurance.signer), judge.ci)
+        unmet = unmet_signature(demands, bool(assurance.signer), judge.ci)
+        return unmet.words if unmet else ""
 
     def _own_step(
         self, path: str, starts: list[str], end: str, own: list[ApprovedWork]

@@ -14,19 +14,15 @@ from functools import cache
 
 from clickgit.git.repository import NoRepository, Repository, checkout_of, open_checkout
 from clickgit.inputs.commit import Commit
-from clickgit.inputs.installed import is_environment
+from clickgit.inputs.installed import CODE, is_environment
+from clickgit.model.inputs import FILE, File, Input, State
+from clickgit.model.places import Site
 from clickgit.receipts.objection import Unqualified
-from clickgit_observers import inputs
+from clickgit_observers import aspects
 from clickgit_observers.files import is_under
-from clickgit_observers.inputs import Input
 from clickgit_observers.trace.caches import cache_of
 from clickgit_policy.compiled import CONFIG
 
-CODE = (
-    *(".py", ".pyi", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".vue", ".go"),
-    *(".rs", ".c", ".h", ".cc", ".cpp", ".hpp", ".rb", ".sh", ".pl", ".pm", ".t", ".php"),
-    *(".java", ".kt"),
-)
 _IMPORT_ROOTS = ("", "src", "lib", "python")
 
 
@@ -63,9 +59,20 @@ def _has_commit_of(other: Repository, ours: Repository, commit: str) -> bool:
     return b" commit " in other.try_git("cat-file", "--batch-check", feed=recent).stdout
 
 
-def require_own_code(states: dict[Input, str], commit: Commit) -> None:
+def require_own_code(states: dict[Input, State], site: Site, commit: Commit) -> None:
     repository = commit.repository
-    used = {path: kind for kind, path, _ in states if kind in (inputs.STAT, inputs.READ)}
+    files = (
+        it
+        for it in states
+        if isinstance(it, File) and it.aspect in (aspects.READ, *aspects.STATTED)
+    )
+    used = {
+        path: item.aspect
+        for item in files
+        for path in site.paths(item.place)
+        if not states[item].members or os.path.isfile(path)
+        if states[item].kind == FILE or states[item].members
+    }
     own = {name for name in map(repository.relative, used) if commit.has(name)}
     strangers = {path: it for path, it in used.items() if repository.relative(path) not in own}
     for name, checkout in _in_other_trees(strangers, commit):
@@ -74,7 +81,7 @@ def require_own_code(states: dict[Input, str], commit: Commit) -> None:
     shared = next((path for path in outside if "/.fingerprint/" in path), None)
     if shared and not is_under(shared, os.path.dirname(repository.root) + "/target"):
         _require_no_other_tree(commit, os.path.dirname(shared.partition("/.fingerprint/")[0]))
-    read = [path for path, kind in strangers.items() if kind == inputs.READ]
+    read = [path for path, kind in strangers.items() if kind == aspects.READ]
     for installed, committed in _installed_places(read, commit).items():
         copies = {committed + p.removeprefix(installed): p for p in read if p.startswith(installed)}
         if why := _differing_copy(copies, own, commit):
@@ -83,16 +90,16 @@ def require_own_code(states: dict[Input, str], commit: Commit) -> None:
 
 def _in_other_trees(used: dict[str, str], commit: Commit) -> Iterator[tuple[str, str]]:
     root, find_checkout = commit.repository.root, cache(checkout_of)
-    for path, kind in sorted(used.items(), key=lambda it: it[1] != inputs.READ):
+    for path, kind in sorted(used.items(), key=lambda it: it[1] != aspects.READ):
         checkout = find_checkout(os.path.dirname(path))
-        if checkout in ("", root) or (kind == inputs.STAT and is_under(checkout, root)):
+        if checkout in ("", root) or (kind != aspects.READ and is_under(checkout, root)):
             continue
         name = os.path.relpath(path, checkout).replace(os.sep, "/")
         if ".git" in name.split("/") or is_environment(checkout, name) or cache_of("/" + name):
             continue
         # A tool in a nested work tree looks at the settings in every folder above it.
         is_above = is_under(root, os.path.dirname(path))
-        if is_above and (kind == inputs.STAT or _is_as_committed(commit, name, path)):
+        if is_above and (kind != aspects.READ or _is_as_committed(commit, name, path)):
             continue
         if is_same_project(commit, checkout):
             yield name, checkout

@@ -14,8 +14,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from clickgit.model.passes import KeptOutput
     from clickgit.runners.terminal import Terminal
-    from clickgit.store.output import KeptOutput
 
 _CHUNK, _TRICKLE = 1 << 16, 1 << 10
 _GATHERING_SECONDS = 0.01

@@ -194,3 +194,8 @@ def spellings(words: list[str]) -> list[str]:
     """How a host might write it for its rules. Hosts look through wrappers such as `timeout 60`."""
     short = " ".join([os.path.basename(words[0]), *words[1:]])
     return [short, *(" ".join(words[at:]) for at in range(min(len(words), 4)))]
+
+
+def only_reads_code(words: list[str]) -> bool:
+    readers = "ruff mypy pyright flake8 pylint black tsc eslint prettier lint typecheck type-check"
+    return not {runner_name(words), *tool_of(words).split()}.isdisjoint(readers.split())

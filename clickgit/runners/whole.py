@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import NoReturn
 
-    from clickgit.store.output import KeptOutput
+    from clickgit.model.passes import KeptOutput
 
 NOT_EXECUTABLE, NOT_FOUND, TIMED_OUT = 126, 127, 124
 _SECONDS_TO_CLEAN_UP = 3
@@ -114,7 +114,7 @@ def execute(
     execution.output = capture.finish()
     for number, handler in handlers.items():
         signal.signal(number, handler)
-    if report.status == -9 and "supervising" in report.refusal:
+    if report.supervisor_killed:
         say(report.refusal)
     if report.start_error:
         raise cannot_start(launch.argv[0], report.start_error)

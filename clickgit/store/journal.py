@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 
 from clickgit.base.records import NamedTuple
 from clickgit.git.repository import read_small
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
     from typing import TypedDict
 
     from clickgit.git.private_folder import PrivateFolder
-    from clickgit.git.work_tree import TreeState
+    from clickgit.model.passes import TreeState
 
     class FailedContent(TypedDict):
         tree: TreeState
@@ -54,6 +53,12 @@ class Reused(NamedTuple):
     id: str  # of the run that made the pass
     check: str
     seconds: float  # that it once took
+    # What the check is, if its pass was made in another work tree.
+    name: str = ""
+    argv: Sequence[str] = ()
+    folder: str = ""
+    root: str = ""
+    shard: str = ""
 
 
 Event = Ran | Reused
@@ -84,10 +89,17 @@ def rewrite(private: PrivateFolder, events: Iterable[Event]) -> None:
     private.write(NAME, "".join("\n" + _line(event) for event in events).encode())
 
 
-def add_hit(private: PrivateFolder, check_id: str, run_id: str, saved: float) -> None:
-    # Every field is hexadecimal or a number, so a hit need not load `json`.
-    fields = f'"time": {time.time()}, "check": "{check_id}", "id": "{run_id}", "seconds": {saved}'
-    _append(private, f'{{"v": 1, "event": "reuse", {fields}}}')
+def add_hit(private: PrivateFolder, hit: Reused) -> None:
+    # Its numbers and ids need no quoting, and for the rest a hit must not load `json`.
+    fields = (
+        f'"time": {hit.time}, "check": "{hit.check}", "id": "{hit.id}", "seconds": {hit.seconds}'
+    )
+    if hit.root:
+        from clickgit_hooks.wire import dumps
+
+        named = {"name": hit.name, "argv": hit.argv, "folder": hit.folder, "root": hit.root}
+        fields += ", " + dumps(named)[1:-1]
+    _append(private, f'{{"v": {VERSION}, "event": "reuse", {fields}}}')
 
 
 def read(private: PrivateFolder) -> list[Event]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import zlib
 
 from clickgit.base.blake import blake2b
 from clickgit.git.private_folder import PrivateFolder
@@ -15,10 +14,10 @@ _KEY_BYTES = 64
 
 class Key:
     def __init__(self, secret: bytes) -> None:
-        self._secret = blake2b(secret, digest_size=32).digest()
+        self.secret = blake2b(secret, digest_size=32).digest()
 
     def hasher(self, purpose: str) -> blake2b:
-        return blake2b(key=self._secret, person=purpose.encode(), digest_size=_ID_BYTES)
+        return blake2b(key=self.secret, person=purpose.encode(), digest_size=_ID_BYTES)
 
     def digest(self, purpose: str, *fields: str) -> str:
         return self.digest_bytes(purpose, "\0".join(fields).encode("utf-8", "surrogateescape"))
@@ -28,25 +27,9 @@ class Key:
         hasher.update(data)
         return hasher.hexdigest()
 
-    def hide(self, name: str, data: bytes) -> bytes:
-        """Encrypt a manifest part, whose paths may spell out arguments or variables.
-
-        `name` is the keyed hash of `data`: it serves as the nonce, and authenticates the result.
-        """
-        return self._mask(name, zlib.compress(data, 1))
-
-    def reveal(self, name: str, hidden: bytes, limit: int) -> bytes | None:
-        try:
-            data = zlib.decompressobj().decompress(self._mask(name, hidden), limit)
-        except zlib.error:
-            return None
-        return data if self.digest_bytes("part", data) == name else None
-
-    def _mask(self, name: str, data: bytes) -> bytes:
-        from hashlib import shake_256
-
-        stream = shake_256(self._secret + name.encode()).digest(len(data))
-        return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))
+    def derived(self, purpose: str) -> bytes:
+        """A key of 64 bytes, for that purpose alone."""
+        return blake2b(key=self.secret, person=purpose.encode()).digest()
 
 
 def load_key(private: PrivateFolder) -> Key:

@@ -13,16 +13,9 @@ from clickgit.base.console import write_all
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import TypedDict
 
     from clickgit.git.private_folder import PrivateFolder
-
-    class KeptOutput(TypedDict):
-        checksum: int
-        whole: bool
-        merged: bool  # the two streams went to one place, so they cannot be told apart
-        terminal: bool  # it was written for a terminal
-
+    from clickgit.model.passes import KeptOutput
 
 LARGEST_KEPT = 64 << 20
 _BLOCK = 1 << 16
@@ -62,11 +55,15 @@ def obstacle(
     return ""
 
 
-def replay(path: str, streams: tuple[int, int], from_terminal: bool) -> None:
+def replay(
+    path: str, streams: tuple[int, int], from_terminal: bool, roots: tuple[str, str] = ("", "")
+) -> None:
+    """`roots` are the work tree that the output speaks of, and the one that it now stands for."""
+    old, new = map(os.fsencode, roots)
     for stream, data in frames(path):
         target = streams[stream == 2]
         if from_terminal and not os.isatty(target):
             import re
 
             data = re.sub(rb"\x1b\[[0-?]*[ -/]*[@-~]", b"", data)
-        write_all(target, data)
+        write_all(target, data if old == new else data.replace(old, new))

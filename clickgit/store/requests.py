@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 
 from clickgit.git.private_folder import load
 from clickgit_observers.files import MTIME, SECOND, signature
@@ -13,9 +12,6 @@ if TYPE_CHECKING:
     from typing import TypedDict
 
     from clickgit.git.private_folder import PrivateFolder
-    from clickgit.model.check import Check
-    from clickgit.runners.whole import Execution
-    from clickgit.verify.context import Context
 
     class Request(TypedDict):
         time: float  # when it was answered
@@ -29,24 +25,10 @@ if TYPE_CHECKING:
         status: int
 
 
-def note(context: Context, check: Check, run: str, execution: Execution | None) -> None:
-    """`execution` is None if the pass was reused."""
-    private = context.private
-    if not os.path.isdir(os.path.join(private.home, "tasks")):
-        return
-    request: Request = {
-        "time": time.time(),
-        "seconds": time.time() - execution.started if execution else 0,
-        "session": context.session,
-        "root": context.repository.root,
-        "folder": check.folder,
-        "argv": check.argv,
-        "run": run,
-        "reused": execution is None,
-        "status": execution.status if execution else 0,
-    }
+def note(private: PrivateFolder, check_id: str, request: Request) -> None:
     try:
-        private.save(f"requests/{check.id}", request)
+        if os.path.isdir(os.path.join(private.home, "tasks")):
+            private.save(f"requests/{check_id}", request)
     except OSError:
         return
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 import shutil
-import time
 from typing import Protocol
 
 from clickgit.base.console import DAY
-from clickgit.git.private_folder import PrivateFolder, discard, load
+from clickgit.git.private_folder import PrivateFolder, age, discard, load
 from clickgit.git.repository import Repository
 from clickgit.store import journal
 from clickgit.store.journal import Event, Ran
@@ -16,12 +15,10 @@ from clickgit.store.line_set import LineSet
 from clickgit.store.map_notes import MapRule
 from clickgit.store.pass_format import PASS
 from clickgit.store.passes import PassStore
+from clickgit.store.reads import expired_reads
 from clickgit.store.receipt_notes import ReceiptRule
-from clickgit_observers.files import MTIME, SECOND, SIZE, signature
+from clickgit_observers.files import SIZE, signature
 
-READS_FOLDER = os.path.join("click", "reads")  # Guarded mode's cached reads
-READS_LIFETIME = DAY
-_KEPT_READS = 512
 KEPT_EVENTS = 2_000
 KEPT_OUTPUT_BYTES = 256 << 20
 _EVERY_SECONDS = 3_600
@@ -30,7 +27,17 @@ _SETTLED_SECONDS = DAY
 _LIFETIMES = {
     **dict.fromkeys(("drafts", "services", "activity"), _SETTLED_SECONDS),
     **dict.fromkeys(
-        ("index/policy", "index/work", "index/outlines", "tasks", "routes", "requests"), 30 * DAY
+        (
+            "index/policy",
+            "index/work",
+            "index/outlines",
+            "index/files",
+            "index/sweeps",
+            "tasks",
+            "routes",
+            "requests",
+        ),
+        30 * DAY,
     ),
     **dict.fromkeys(("claims", "contracts"), 90 * DAY),
 }
@@ -45,17 +52,13 @@ class Storage(Protocol):
     def store(self) -> PassStore: ...
 
 
-def _age(path: str) -> float:
-    return abs(time.time() - signature(path)[MTIME] / SECOND)
-
-
 def collect_if_due(context: Storage) -> None:
     private = context.private
     marker = os.path.join(private.writable, "collected")
     if not os.path.exists(marker):
         private.write("collected", b"")
     sizes = (signature(path)[SIZE] for path in private.paths_in("output"))
-    if _age(marker) > _EVERY_SECONDS or sum(sizes) > KEPT_OUTPUT_BYTES:
+    if age(marker) > _EVERY_SECONDS or sum(sizes) > KEPT_OUTPUT_BYTES:
         collect(context)
 
 
@@ -63,7 +66,7 @@ def collect(context: Storage) -> dict[str, int]:
     """Drop what has expired or is over a limit. Returns what is left, and what was freed."""
     private, evidence = context.private, context.store
     private.write("collected", b"")
-    evidence.fold(always=True)
+    evidence.flush(always=True)
     if context.repository.is_writable():
         for rule in (ReceiptRule(skipped=set()), MapRule()):
             LineSet(context.repository, rule).expire()
@@ -73,21 +76,22 @@ def collect(context: Storage) -> dict[str, int]:
         runs = [event.id for event in events if isinstance(event, Ran)]
         unwanted = _surplus_output(private, runs)
         parts = {name for entry in passes for name in entry["parts"]}
-        checks = {entry["check"] for entry in passes}
-        for folder, wanted in (
-            ("index/parts", parts),
-            ("index/confirmed", parts),
-            ("index/seen", checks),
-        ):
-            unwanted += [p for p in private.paths_in(folder) if os.path.basename(p) not in wanted]
+        # Those of the first release are in folders that nothing reads any more.
+        unwanted += (
+            p for it in ("parts", "confirmed", "seen") for p in private.paths_in(f"index/{it}")
+        )
+        ids = parts | {entry["id"] for entry in passes}
+        for folder in ("index/rows", "index/sweeps", "index/places"):
+            paths = private.paths_in(folder)
+            unwanted += (it for it in paths if os.path.basename(it).partition(".")[0] not in ids)
         for folder, limit in _LIFETIMES.items():
-            unwanted += [path for path in private.paths_in(folder) if _age(path) > limit]
+            unwanted += [path for path in private.paths_in(folder) if age(path) > limit]
         unwanted += _idle_ledgers(private) + expired_reads(context.repository)
         freed = sum(signature(path)[SIZE] for path in unwanted)
         for path in unwanted:
             discard(path)
         for path in private.paths_in("exchanges"):  # left by a run that was killed
-            if _age(path) > _SETTLED_SECONDS:
+            if age(path) > _SETTLED_SECONDS:
                 shutil.rmtree(path, ignore_errors=True)
     output = sum(signature(path)[SIZE] for path in private.paths_in("output"))
     return {
@@ -98,18 +102,9 @@ def collect(context: Storage) -> dict[str, int]:
     }
 
 
-def expired_reads(repository: Repository) -> list[str]:
-    private, found = PrivateFolder(repository, READS_FOLDER), []
-    for name in ("outbox", "output", "index/parts", "index/confirmed", "index/seen"):
-        for place, path in enumerate(sorted(private.paths_in(name), key=_age)):
-            if place > _KEPT_READS or _age(path) > READS_LIFETIME:
-                found.append(path)
-    return found
-
-
 def _idle_ledgers(private: PrivateFolder) -> list[str]:
     """One with unfinished work stays, however old."""
-    old = (path for path in private.paths_in("ledgers") if _age(path) > _LIFETIMES["tasks"])
+    old = (path for path in private.paths_in("ledgers") if age(path) > _LIFETIMES["tasks"])
     return [path for path in old if (found := load(path)) and not found["chosen"]]
 
 
@@ -126,8 +121,8 @@ def _trim_journal(private: PrivateFolder, baselines: set[str]) -> list[Event]:
 
 def _surplus_output(private: PrivateFolder, runs: list[str]) -> list[str]:
     finished, surplus, room = set(runs), [], KEPT_OUTPUT_BYTES * 3 // 4
-    for path in sorted(private.paths_in("output"), key=_age):
+    for path in sorted(private.paths_in("output"), key=age):
         room -= signature(path)[SIZE]
-        if room < 0 if os.path.basename(path) in finished else _age(path) > _SETTLED_SECONDS:
+        if room < 0 if os.path.basename(path) in finished else age(path) > _SETTLED_SECONDS:
             surplus.append(path)
     return surplus

@@ -9,7 +9,7 @@ from clickgit.base.environment import callers_environment
 from clickgit.runners.capture import Capture
 from clickgit.runners.whole import execute, find_executable
 from clickgit.verify.context import current_folder
-from clickgit.verify.plan import Options
+from clickgit.verify.options import Options
 from clickgit_observers.launch import Launch
 
 

@@ -10,7 +10,9 @@ from clickgit.base.errors import Refusal
 from clickgit.base.records import NamedTuple
 from clickgit.git.private_folder import PrivateFolder
 from clickgit.git.repository import NoRepository, Repository, discover, read_small
+from clickgit.inputs.setting import Setting
 from clickgit.model.check import PLATFORM, Check
+from clickgit.model.places import Site
 from clickgit.store.key import Key, load_key
 from clickgit.store.passes import PassStore
 from clickgit.store.policy import head_policy
@@ -18,7 +20,7 @@ from clickgit_policy.compiled import rules_for
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
 
     from clickgit_policy.compiled import Policy
 
@@ -38,6 +40,7 @@ class Context(NamedTuple):
     repository: Repository
     private: PrivateFolder
     key: Key
+    site: Site
     store: PassStore
     env: dict[str, str]  # the caller's
     commit: str  # HEAD; empty before the first commit
@@ -93,20 +96,17 @@ class Context(NamedTuple):
         group: list[list[str]] | None = None,
     ) -> Check:
         check_id = self.key.digest("check", PLATFORM, self.repository.root, folder, name, *argv)
-        return Check(check_id, argv, folder, name, rules_for(policy, name, argv, group))
+        words = map(self.site.unspelled, (folder, name, *argv))
+        command = self.key.digest("command", PLATFORM, *words)
+        return Check(
+            check_id, argv, folder, name, rules_for(policy, name, argv, group), command=command
+        )
 
-    def share_of(self, check: Check, share: list[int]) -> Check:
+    def share_of(self, check: Check, share: Sequence[int]) -> Check:
         if not share or check.share:
             return check
-        own = Check(
-            self.key.digest("share", check.id, str(share)),
-            check.argv,
-            check.folder,
-            check.name,
-            check.rules,
-        )
-        own.share = share
-        return own
+        share_id = self.key.digest("share", check.id, str(list(share)))
+        return check._replace(id=share_id, share=share, command="")
 
     def named_checks(self, names: list[str]) -> list[Check]:
         """The checks with these names, or every named check if none is given."""
@@ -124,23 +124,15 @@ class Context(NamedTuple):
             checks.append(self.defined_check(self.policy, name))
         return checks
 
-    def gives_stdin(self, check: Check) -> bool:
-        """A check with a timeout has a process group of its own, which may not read a terminal."""
-        return self.hands_on_stdin and not (check.rules["timeout"] and os.isatty(0))
-
-    def revision(self) -> str:
-        """Where the asking agent's task stands; empty if no agent is asking."""
-        if not self.session:
-            return ""
-        from clickgit.store.tasks import revision_mark
-
-        return revision_mark(self.private, self.session)
-
-    def env_for(self, check: Check) -> dict[str, str]:
+    def setting(self, check: Check) -> Setting:
         env = self.env | check.rules["env"]
         if "PWD" in env and check.folder != current_folder():
             env["PWD"] = check.folder
-        return env | self.moved(env) if self.moved else env
+        env |= self.moved(env) if self.moved else {}
+        # A check with a timeout has a process group of its own, which may not read a terminal.
+        gives_stdin = self.hands_on_stdin and not (check.rules["timeout"] and os.isatty(0))
+        caller = env, gives_stdin, self.knows_environment, self.session
+        return Setting(self.repository, self.private, self.key, self.site, check, *caller)
 
 
 def open_context(
@@ -151,10 +143,12 @@ def open_context(
         raise NoRepository("This repository has no work tree.", "Run this in a checkout.")
     private = PrivateFolder(repository)
     key, env = load_key(private), callers_environment()
-    store, mode = PassStore(repository, private, key), observer_mode(private)
+    home = os.path.realpath(env.get("HOME") or os.sep).rstrip(os.sep)
+    site = Site(repository.root, home, repository.git_dir, repository.common_dir)
+    store, mode = PassStore(repository, private, key, site), observer_mode(private)
     commit, policy = head_policy(repository, private)
     caller = hands_on_stdin, True, session
-    return Context(repository, private, key, store, env, commit, policy, mode, *caller)
+    return Context(repository, private, key, site, store, env, commit, policy, mode, *caller)
 
 
 def files_only(repository: Repository) -> Context:

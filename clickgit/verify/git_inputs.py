@@ -6,13 +6,15 @@ import os
 import re
 
 from clickgit.git.repository import Repository
+from clickgit_observers.events import MODE, READ
 from clickgit_observers.files import ABSENT, is_under
-from clickgit_observers.trace.record import READ, Trace
+from clickgit_observers.trace.record import Trace
 
 # Objects never change, and the rest is ours or Git's own housekeeping.
 _MEANINGLESS = re.compile(
     r"(?:modules/.+/)?objects/(?!info/alternates)|.*\.lock$|sharedindex\.|fsmonitor"
     r"|click(?:/|$)|(?:logs/)?refs/(?:notes/)?click(?:/|$)|(?:logs/)?refs/notes$|lfs/"
+    r"|commondir$|gitdir$"
 ).match
 _REFS = re.compile(r"refs/|packed-refs$|reftable/").match
 _TRACE2_VARIABLES = ("GIT_TRACE2", "GIT_TRACE2_EVENT", "GIT_TRACE2_PERF")
@@ -27,9 +29,11 @@ def strip_housekeeping(trace: Trace, repository: Repository) -> set[str]:
     for path, (before, looks, _) in list(trace.touches.items()):
         # Only a read counts: a tool that walks the whole work tree stats this file too.
         was_read = before != ABSENT and any(bits & READ for bits in looks.values())
-        if was_read and path.endswith("/index/catalog"):
+        if was_read and path.endswith("/index/lines"):
             # Its hit would rest on remembered fingerprints, not on files that we saw it read.
             trace.gaps.add("it ran git click itself")
+        if was_read and path == os.path.join(repository.root, ".git"):
+            looks.update(dict.fromkeys(looks, MODE))  # it only says where the Git folder is
         if name := _inside_git(path, repository):
             if _MEANINGLESS(name):
                 del trace.touches[path]

@@ -8,7 +8,7 @@ from clickgit.base.console import some
 from clickgit.base.errors import Refusal
 from clickgit.model.check import Check
 from clickgit.store import journal
-from clickgit.store.journal import Event, Ran, Reused
+from clickgit.store.journal import Event, Reused
 from clickgit.verify.context import Context
 
 MOST_UNNAMED = 30
@@ -24,9 +24,11 @@ class KnownChecks:
     def __init__(self, context: Context) -> None:
         self._context = context
         events, root = journal.read(context.private), context.repository.root
-        self.runs = [e for e in events if isinstance(e, Ran) and e.root == root]
+        self.runs = [run for run in journal.runs(events) if run.root == root]
         self.last_runs = {run.check: run for run in self.runs}
-        self.events = [event for event in events if event.check in self.last_runs]
+        # For each check, an event that says what it is. It may only ever have been reused here.
+        self.subjects: dict[str, Event] = {it.check: it for it in events if it.root == root}
+        self.events = [event for event in events if event.check in self.subjects]
         self.failing = journal.standing_failures(self.events)
 
     def all(self) -> list[Check]:
@@ -35,9 +37,9 @@ class KnownChecks:
         found = {c.id: c for c in (context.named_checks([]) if context.policy["checks"] else [])}
         room = len(found) + MOST_UNNAMED
         for check_id in dict.fromkeys(event.check for event in reversed(self.events)):
-            run = self.last_runs[check_id]
+            run = self.subjects[check_id]
             if not (run.name or run.shard) and os.path.isdir(run.folder) and len(found) < room:
-                check = context.check(run.argv, run.folder)
+                check = context.check(list(run.argv), run.folder)
                 found.setdefault(check.id, check)
         return list(found.values())
 

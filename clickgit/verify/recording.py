@@ -3,257 +3,212 @@
 from __future__ import annotations
 
 import os
-import sys
-import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from clickgit.decide.ladder import unignored
-from clickgit.inputs.contents import type_of
-from clickgit.inputs.derived import UNKNOWN, stdin_state
-from clickgit.inputs.work_tree import COMMAND, DECLARED, Snapshot
-from clickgit.model.passes import Damaged, Pass
-from clickgit.store.passes import KEPT_PER_SHARD
-from clickgit.verify.observed import (
-    EXAMINED_STDIN,
-    NotKept,
-    Observed,
-    describe_observation,
-    in_work_tree,
-)
-from clickgit_observers import ambient, inputs
+from clickgit.git.work_tree import MISSING, as_committed, core_digest, net_changes
+from clickgit.inputs.asked import stdin_offer
+from clickgit.inputs.footprint import Footprint
+from clickgit.inputs.installed import is_environment
+from clickgit.model import inputs
+from clickgit.model.inputs import ABSENT, UNKNOWN, File, Input, Placed, State
+from clickgit.model.passes import Damaged, Details, Observation, Pass
+from clickgit.model.places import ABSOLUTE, HOME, TREE, Place
+from clickgit.runners.whole import Execution
+from clickgit.store.pass_format import KEPT_PER_SHARD
+from clickgit.store.passes import NewPass
+from clickgit.verify.anchoring import Anchoring
+from clickgit.verify.context import Context
+from clickgit.verify.observed import EXAMINED_STDIN, Observed, in_work_tree, rough_states
+from clickgit.verify.outset import NotKept, Outset
+from clickgit.verify.surroundings import survey
+from clickgit_observers import ambient, aspects
 from clickgit_observers.files import CTIME, SECOND, signature
-from clickgit_policy.compiled import is_literal
+from clickgit_observers.trace.record import Trace
+from clickgit_policy.fit import safety_test
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from clickgit.model.passes import Facts
-    from clickgit.runners.whole import Execution
-    from clickgit_observers.files import Signature
-    from clickgit_observers.inputs import Input
-    from clickgit_observers.trace.record import Trace
+    from clickgit.store.journal import FailedContent
+    from clickgit.store.passes import Labels
+
+States = dict[Input, State]
+_MOST_EDITS_NOTED = 500
 
 
 class Recording:
-    """Made just before a run, to note what must be the same after it."""
+    """Made once the run has ended."""
 
-    def __init__(self, now: Snapshot, executable: str, is_observed: bool = True) -> None:
-        self._now = now
-        self._repository = now.context.repository
-        self._trace: Trace | None = None
-        self._began = time.time_ns()
-        rules = now.check.rules
-        now.forget()
-        now.contents.borrow()
-        # An observation stands in for wildcards, unless a service may read files for the check.
-        narrowed = not rules["ignore_services"]
-        patterns = [p for p in rules["dependencies"] if is_literal(p[0]) or not narrowed]
-        patterns += rules["inputs"]
-        declared: list[Input] = [
-            (DECLARED, pattern, expression) for pattern, expression in patterns
-        ]
-        declared += [(COMMAND, "\0".join(argv), "") for argv in rules["input_commands"]]
-        declared.append((inputs.PROGRAM, now.check.argv[0], "1"))
-        self._declared = {item: now.state(item) for item in declared}
-        self._executable = os.path.realpath(executable)
-        self._signatures = self._declared_signatures()
-        is_blind = now.check.name and not (is_observed and sys.platform == "linux")
-        self._ignored = self._repository.ignored_paths() if is_blind else []
-        self._stdin = stdin_state(now)
-        self._revision = now.context.revision()
-        needs_tree = now.check.name or rules["safe_changes"] or self._revision
-        self.tree = now.tree() if needs_tree else None
+    def __init__(self, context: Context, outset: Outset, execution: Execution) -> None:
+        self._context, self._outset, self._execution = context, outset, execution
+        self._now, self._check = outset.now, outset.now.setting.check
+        self._repository, self._trace = context.repository, execution.report.trace
+        self.defer_flush = False  # what it keeps can be worked out again
+        self._now.forget()
 
-    def _declared_signatures(self) -> dict[str, Signature]:
-        states = (state for item, state in self._declared.items() if item[0] == DECLARED)
-        paths = [path for state in states for path in state.split("\0")[::2] if path]
-        return {path: signature(path) for path in (self._executable, *paths)}
-
-    def keep(self, execution: Execution, run_id: str, earlier: list[Pass]) -> list[str]:
+    def keep(self, run_id: str, earlier: list[Pass]) -> list[str]:
         """Store the baseline, or raise NotKept. Returns what keeps its observation incomplete."""
-        facts, trace = self.first_facts(execution), execution.report.trace
-        declared = self.declared_states(trace)
-        if trace:
-            observed = Observed(self._now, trace)
-            describe_observation(facts, [observed.facts])
-        states = observed.states if trace else self._bare_states()
-        self._trace = trace
-        return self.keep_states(facts, states | declared, run_id, execution.seconds, earlier)
+        details, declared = self.first_details(), self.declared_states(self._trace)
+        if self._trace:
+            observed = Observed(self._now, self._trace, self._execution.report.observer)
+            anchored = Anchoring(self._now, observed.states, self._trace)
+            details = details._replace(observation=observed.observation, ties=anchored.ties)
+        states = anchored.states if self._trace else self._bare_states()
+        return self.keep_states(
+            details, states | declared, run_id, self._execution.seconds, earlier
+        )
 
     def keep_states(
-        self,
-        facts: Facts,
-        states: dict[Input, str],
-        run_id: str,
-        seconds: float,
-        earlier: list[Pass],
+        self, details: Details, states: States, run_id: str, seconds: float, earlier: list[Pass]
     ) -> list[str]:
-        now, rules = self._now, self._now.check.rules
-        outside = unignored(facts["connections"], rules["ignore_services"])
-        gaps = [*facts["gaps"], *(f"it connected to {name}" for name in outside)]
-        self._add_tree(facts, states, complete=not gaps)
-        if now.check.name:
-            self._add_surroundings(facts, states)
-        if rules["safe_changes"]:
-            facts["read_before"] = _read_before(earlier, states)
-        fields = {"id": run_id, "seconds": round(seconds, 3), "inputs": len(states)}
-        fields |= {"name": now.check.name, "complete": not gaps}
-        if now.context.contract:
-            fields["contract"] = now.context.contract
-        if now.check.rules["plan"] or now.check.shard:
-            fields["most"] = KEPT_PER_SHARD
-        parts = [facts, *self.near_and_far(states)]
-        now.context.store.add_pass(now.check.id, now.context.commit, fields, parts)
-        now.contents.save({item[1] for item in states} | set(self._signatures))
+        check, context, seen = self._check, self._context, details.observation
+        gaps = [*seen.gaps, *(f"it connected to {name}" for name in seen.services(check.rules))]
+        details = self._with_tree(details, states, is_complete=not gaps)
+        if check.name:
+            details = self._with_surroundings(details, states)
+        if check.rules["safe_changes"]:
+            details = details._replace(read_before=_read_before(earlier, states))
+        labels: Labels = {"id": run_id, "seconds": round(seconds, 3), "complete": not gaps}
+        if context.contract:
+            labels["contract"] = context.contract
+        if check.rules["plan"] or check.shard:
+            labels["most"] = KEPT_PER_SHARD
+        context.store.add(
+            context.commit,
+            [NewPass(check, labels, details, self.in_parts(states))],
+            self.defer_flush,
+        )
+        used = {
+            path for it in states if isinstance(it, Placed) for path in context.site.paths(it.place)
+        }
+        self._now.contents.save(used | set(self._outset.signatures))
         return gaps
 
-    def _add_surroundings(self, facts: Facts, states: dict[Input, str]) -> None:
-        from clickgit.inputs.selectors import selectors
-        from clickgit.verify.surroundings import survey
+    def _with_surroundings(self, details: Details, states: States) -> Details:
+        outset, seen = self._outset, states if details.observation.observer else None
+        around = survey(self._now.setting, seen, self._trace, outset.began, outset.ignored)
+        return details._replace(surroundings=around)
 
-        used = [path for _, path, _ in states] if facts["observer"] else None
-        facts["selectors"] = selectors(self._now.env, self._now.check.rules["env"])
-        facts["surroundings"] = survey(self._now, used, self._trace, self._began, self._ignored)
+    def glimpse(self) -> tuple[Details, States]:
+        """What a baseline would have said, roughly, of a run that is not kept."""
+        states = rough_states(self._now, self._trace) if self._trace else {}
+        return self._with_surroundings(self.first_details(), states), states
 
-    def seen_states(self, execution: Execution) -> dict[Input, str] | None:
-        """Roughly, for a run that earns no baseline: what each of its inputs was, if observed."""
-        from clickgit_observers.trace.classify import Observation
-
-        if (whole := execution.report.trace) is None:
+    def failed_content(self) -> FailedContent | None:
+        """For the journal: the work tree that a run failed on; None if it was edited meanwhile."""
+        if self._outset.tree is None or len(self._outset.tree["dirty"]) > _MOST_EDITS_NOTED:
             return None
-        now, states = self._now, {}
-        for trace in (whole, *whole.parts.values()):
-            setting = self._repository.root, now.check.folder, now.check.argv, now.env
-            for item in Observation(trace, *setting).inputs:
-                if item[0] == inputs.NAMES:
-                    states[item] = now.state(item)
-                elif touch := trace.touches.get(item[1]):
-                    states[item] = type_of(item[1], touch[0])
-        return states
+        seen = Footprint(rough_states(self._now, self._trace)) if self._trace else None
+        before, after = as_committed(self._outset.tree), as_committed(self._now.tree())
+        for path, pair in net_changes(self._repository, before, after).items():
+            is_its_own = path in seen.outputs if seen else pair[0] == MISSING
+            if not is_its_own and (seen is None or seen.reaches(path, MISSING in pair)):
+                return None
+        edits = before["dirty"].items()
+        unused = [path for path, pair in edits if seen and not seen.reaches(path, MISSING in pair)]
+        return {"tree": before, "unused": unused}
 
-    def glimpse(self, execution: Execution) -> tuple[Facts, dict[Input, str]]:
-        """What a baseline would have said of a pass that is not kept."""
-        facts, states = self.first_facts(execution), self.seen_states(execution) or {}
-        self._trace = execution.report.trace
-        self._add_surroundings(facts, states)
-        return facts, states
+    def in_parts(self, states: States) -> tuple[States, States, States]:
+        """The project's own, what is installed in its tree, and the rest.
 
-    def near_and_far(self, states: dict[Input, str]) -> tuple[dict[Input, str], dict[Input, str]]:
-        near: dict[Input, str] = {}
-        far: dict[Input, str] = {}
-        scratch = os.path.realpath(self._now.env.get("TMPDIR") or "/tmp")
+        The last two rarely change, so passes share them, and they are stored and compared once.
+        """
+        parts: tuple[States, States, States] = {}, {}, {}
+        env, site = self._now.setting.env, self._now.site
+        scratch = site.place(os.path.realpath(env.get("TMPDIR") or "/tmp"))
         for item, state in states.items():
-            settled = item[1].startswith("/") and not item[1].startswith(self._repository.root)
-            transient = state == "absent" and os.path.dirname(item[1]) == scratch
-            (far if settled and not transient else near)[item] = state
-        return near, far
+            at = 0
+            if isinstance(item, Placed) and item.place.anchor == TREE:
+                at = int(is_environment(site.root, item.place.path))
+            elif isinstance(item, Placed) and item.place.anchor in (HOME, ABSOLUTE):
+                at = 0 if state == ABSENT and item.place.parent == scratch else 2
+            parts[at][item] = state
+        return parts
 
-    def can_repeat(self, execution: Execution) -> bool:
+    def can_repeat(self) -> bool:
         """Whether a second run would meet what this one met. One that fixed files would not."""
-        assert execution.report.trace is not None
+        assert self._trace is not None
         try:
-            self._now.forget()
-            Observed(self._now, execution.report.trace)
+            Observed(self._now, self._trace, "")
         except NotKept:
             return False
         return True
 
-    def first_facts(self, execution: Execution) -> Facts:
+    def first_details(self) -> Details:
         """What is known of a run that nobody observed."""
-        return {
-            "variables": self._now.variables,
-            "selectors": [],
-            "executable": self._now.content(self._executable),
-            "executed": in_work_tree(
-                self._repository, [self._executable] if os.name == "posix" else []
-            ),
-            "linked_checkout": "",
-            "binds_path": True,
-            "networked": True,
-            "definition": self._now.check.rules["digest"],
-            "observer": execution.report.observer,
-            "gaps": [execution.report.refusal or "the observer is off"],
-            "connections": [],
-            "warm": False,
-            "read_before": [],
-            "tree": None,
-            "revision": self._revision if self._revision == self._now.context.revision() else "",
-            "policy": "",
-            "core": "",
-            "output": execution.output,
-        }
+        now, outset, report = self._now, self._outset, self._execution.report
+        executed = in_work_tree(self._repository, [outset.executable] if os.name == "posix" else [])
+        return Details(
+            now.site,
+            self._check.rules["digest"],
+            now.own_variables,
+            Observation(report.observer, [report.refusal or "the observer is off"], (), executed),
+            now.content(outset.executable).content,
+            output=self._execution.output,
+            revision=outset.revision if outset.revision == now.revision() else "",
+        )
 
-    def declared_states(self, trace: Trace | None = None) -> dict[Input, str]:
-        """Call once the run has ended. Raises NotKept unless they are as they were before it.
+    def declared_states(self, trace: Trace | None = None) -> States:
+        """Raises NotKept unless they are as they were before the run.
 
         What the `trace` shows it to have written is its output, and is judged as that.
         """
-        self._now.forget()
+        repository, states = self._repository, {}
         written = {path for path, touch in trace.touches.items() if touch[2]} if trace else set()
-        states = {item: self._now.state(item) for item in self._declared}
-        for item, before in self._declared.items():
-            if before.startswith(UNKNOWN):
-                raise NotKept(before.split(" ", 2)[2])
-            if states[item] != before and not _is_own_work(item, before, states[item], written):
-                raise NotKept(f"the input {item[1].replace(chr(0), ' ')} changed while it ran")
-        for path, seen in self._signatures.items():
+        for item, before in self._outset.declared.items():
+            if before.kind == UNKNOWN:
+                raise NotKept(before.content)
+            now = states[item] = self._now.state(item) or ABSENT
+            differing = {repository.absolute(it) for it, _ in {*before.members} ^ {*now.members}}
+            if now != before and not (differing and differing <= written):
+                name = " ".join(item[0]) if isinstance(item, inputs.CommandOutput) else item[0]
+                raise NotKept(f"the input {name} changed while it ran")
+        for path, seen in self._outset.signatures.items():
             if signature(path) != seen and path not in written:
-                raise NotKept(f"{self._repository.relative(path)} changed while it ran")
+                raise NotKept(f"{repository.relative(path)} changed while it ran")
         return states
 
-    def _bare_states(self) -> dict[Input, str]:
-        if self._stdin == ambient.WAITING or stdin_state(self._now) != self._stdin:
+    def _bare_states(self) -> States:
+        now, offer = self._now, self._outset.stdin
+        if offer == ambient.WAITING or stdin_offer(now.setting) != offer:
             raise NotKept("it may have read from its standard input")
-        items = (inputs.READ, self._executable, ""), EXAMINED_STDIN
-        return {item: self._now.state(item) for item in items}
+        items = File(now.site.place(self._outset.executable), aspects.READ), EXAMINED_STDIN
+        return {item: now.state(item) or ABSENT for item in items}
 
-    def _add_tree(self, facts: Facts, states: dict[Input, str], complete: bool) -> None:
+    def _with_tree(self, details: Details, states: States, is_complete: bool) -> Details:
         """Keep the Git state, for policy, receipts and same-revision reuse."""
-        if self.tree is None or (
-            complete and not self._now.check.name and not self._now.check.rules["safe_changes"]
-        ):
-            return
-        from clickgit.git.work_tree import core_digest, net_changes
-        from clickgit_policy.fit import safety_test
-
-        rules, repository, after = self._now.check.rules, self._repository, self._now.tree()
-        is_safe = safety_test(rules)
-        moved = list(net_changes(repository, self.tree, after))
-        if complete:
+        before, began, rules = self._outset.tree, self._outset.began, self._check.rules
+        if before is None or (is_complete and not self._check.name and not rules["safe_changes"]):
+            return details
+        repository, after, is_safe = self._repository, self._now.tree(), safety_test(rules)
+        moved = list(net_changes(repository, before, after))
+        if is_complete:
             # Git looks a moment after we did, and must not have seen a newer input than the run.
-            read = (item for item in states if item[0] in (inputs.READ, inputs.STAT))
-            newer = {item[1] for item in read if moved and self._now.state(item) != states[item]}
-            moved = [path for path in moved if repository.absolute(path) in newer]
+            looks = [
+                File(Place(TREE, p), it) for p in moved for it in (aspects.READ, *aspects.STATTED)
+            ]
+            moved = [
+                it.place.path for it in looks if it in states and self._now.state(it) != states[it]
+            ]
         else:
             # An edit that was undone before the end leaves only its change time behind.
             paths = (*repository.tracked_files(), *after["dirty"])
-            moved += [p for p in paths if signature(repository.absolute(p))[CTIME] >= self._began]
+            moved += [p for p in paths if signature(repository.absolute(p))[CTIME] >= began]
             moved = [path for path in moved if not is_safe(path)]
-            moved += ["HEAD"] if repository.switched_since(self._began / SECOND) else []
+            moved += ["HEAD"] if repository.switched_since(began / SECOND) else []
         if moved:
             raise NotKept(f"{moved[0]} changed while it ran")
-        facts["tree"] = after
-        if not facts["observer"] and (check := self._now.check).name:
-            from clickgit.inputs.checkouts import linked_checkout
-
-            place = repository.root, check.folder
-            facts["linked_checkout"] = linked_checkout(*place, check.argv, self._now.env)
         if safe := rules["safe_changes"]:
-            facts["policy"] = safe["digest"]
-            facts["core"] = core_digest(repository, after["tree"], is_safe)
+            core = core_digest(repository, after["tree"], is_safe)
+            details = details._replace(policy=safe["digest"], core=core)
+        return details._replace(tree=after)
 
 
-def _is_own_work(item: Input, before: str, after: str, written: set[str]) -> bool:
-    from clickgit.inputs.declared import file_changes
-
-    return item[0] == DECLARED and all(path in written for path, _ in file_changes(before, after))
-
-
-def _read_before(earlier: list[Pass], states: dict[Input, str]) -> list[str]:
+def _read_before(earlier: list[Pass], states: States) -> list[Place]:
     """The files that this run only stat-ed and an earlier one read. Policy cannot excuse them."""
-    read: set[str] = set()
+    read: set[Place] = set()
     for baseline in earlier:
-        try:
-            read.update(baseline.facts["read_before"])
-            read.update(path for kind, path, _ in baseline.all_inputs() if kind == inputs.READ)
-        except Damaged:
-            continue
-    return sorted(path for path in read if (inputs.READ, path, "") not in states)
+        with suppress(Damaged):
+            read.update(baseline.details.read_before)
+            files = (it for it in baseline.states() if isinstance(it, File))
+            read.update(it.place for it in files if it.aspect == aspects.READ)
+    return sorted(it for it in read if it.anchor == TREE and File(it, aspects.READ) not in states)

@@ -6,47 +6,58 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from stat import S_ISDIR
-from typing import TYPE_CHECKING
 
 from clickgit.git.repository import Repository, open_checkout
 from clickgit.git.submodules import submodules
+from clickgit.inputs.checkouts import linked_checkout
 from clickgit.inputs.installed import is_cache, is_environment, is_litter
-from clickgit.inputs.selectors import own_variables
-from clickgit.inputs.work_tree import Snapshot
+from clickgit.inputs.selectors import own_variables, selectors
+from clickgit.inputs.setting import Setting
+from clickgit.model.inputs import Input, Placed
+from clickgit.model.passes import Surroundings
 from clickgit.verify.observed import in_work_tree
+from clickgit_observers.events import EXCLUSIVE, PREPARING
 from clickgit_observers.files import CTIME, MODE, signature
-from clickgit_observers.trace.record import EXCLUSIVE, PREPARING, Trace
+from clickgit_observers.trace.record import Trace
 from clickgit_policy.fit import matcher, safety_test
-
-if TYPE_CHECKING:
-    from clickgit.model.passes import Surroundings
 
 _MOST_NAMED = 5
 _LINE_ENDS = re.compile(r"i/(\S*) +w/(lf|crlf|mixed) +attr/([^\t]*)\t([^\0]*)")
 
 
 def survey(
-    now: Snapshot,
-    used: list[str] | None,
+    setting: Setting,
+    used: Iterable[Input] | None,
     trace: Trace | None,
     began: int,
     ignored_before: Sequence[str] = (),
 ) -> Surroundings:
-    """`used` are the paths among its inputs; None if it was not observed."""
-    repository, rules = now.context.repository, now.check.rules
+    """`used` is None if the run was not observed."""
+    repository, check, env, rules = (
+        setting.repository,
+        setting.check,
+        setting.env,
+        setting.check.rules,
+    )
     declared = (*rules["env"], *rules["bind_env"], *rules["ignore_env"])
-    places = filter(os.path.isdir, now.env.values())
+    places = [it.place for it in used or () if isinstance(it, Placed)]
+    paths = [path for place in places for path in setting.site.paths(place)]
     made, written_in = _folder_uses([trace, *trace.parts.values()] if trace else [])
-    is_blind, is_safe = used is None, safety_test(rules)
-    unlike = _other_line_ends(repository) if is_blind else ()
-    return {
-        "variables": own_variables(now.env, declared, list(places) if used is None else used),
-        "made_folders": in_work_tree(repository, made),
-        "written_folders": in_work_tree(repository, written_in),
-        "empty_submodules": list(_empty_submodules(repository)),
-        "ignored": _ignored(now, began, ignored_before)[:_MOST_NAMED] if is_blind else [],
-        "line_ends": [path for path in unlike if not is_safe(path)][:_MOST_NAMED],
-    }
+    found = Surroundings(
+        selectors(env, rules["env"]),
+        own_variables(env, declared, paths or list(filter(os.path.isdir, env.values()))),
+        in_work_tree(repository, made),
+        in_work_tree(repository, written_in),
+        list(_empty_submodules(repository)),
+    )
+    if used is not None:
+        return found
+    is_safe = safety_test(rules)
+    return found._replace(
+        ignored=_ignored(setting, began, ignored_before)[:_MOST_NAMED],
+        line_ends=[it for it in _other_line_ends(repository) if not is_safe(it)][:_MOST_NAMED],
+        linked_checkout=linked_checkout(repository.root, check.folder, check.argv, env),
+    )
 
 
 def _folder_uses(traces: list[Trace]) -> tuple[set[str], set[str]]:
@@ -73,11 +84,11 @@ def _empty_submodules(repository: Repository) -> Iterator[str]:
             yield module.path
 
 
-def _ignored(now: Snapshot, began: int, before: Sequence[str]) -> list[str]:
+def _ignored(setting: Setting, began: int, before: Sequence[str]) -> list[str]:
     """Any of these may have been read. What the run has just written is its own."""
-    repository, rules = now.context.repository, now.check.rules
+    repository, rules = setting.repository, setting.check.rules
     is_declared = matcher([*rules["inputs"], *rules["dependencies"]])
-    programs = {os.path.basename(now.check.argv[0])}
+    programs = {os.path.basename(setting.check.argv[0])}
 
     def strangers(paths: Iterable[str]) -> Iterator[str]:
         for path in paths:
@@ -100,7 +111,21 @@ def _ignored(now: Snapshot, began: int, before: Sequence[str]) -> list[str]:
             if first or (was_written_in and not is_declared(path + "/")):
                 yield first or path + "/"
 
-    return list(dict.fromkeys(strangers(repository.ignored_paths())))
+    return list(dict.fromkeys(strangers(_not_cloned(repository))))
+
+
+def _not_cloned(repository: Repository) -> Iterator[str]:
+    """What is ignored, in submodules too, and what lies in a repository that is no submodule."""
+    yield from repository.ignored_paths()
+    listed = {
+        it.path for it in submodules(repository, "--file", repository.absolute(".gitmodules"))
+    }
+    entries = repository.git_text("ls-files", "--stage", "-z")
+    for path in re.findall(r"(?:^|\0)160000 \S+ \d\t([^\0]*)", entries):
+        if os.path.lexists(repository.absolute(f"{path}/.git")):
+            inner = open_checkout(repository.absolute(path))
+            names = _not_cloned(inner) if path in listed else inner.tracked_files()[:1]
+            yield from (f"{path}/{name}" for name in names)
 
 
 def _other_line_ends(repository: Repository) -> Iterator[str]:

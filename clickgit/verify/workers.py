@@ -10,13 +10,24 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, TypedDict
 
 from clickgit.base.console import shell_status, write_all
 from clickgit.model.check import Check
 from clickgit.runners.vocabulary import runner_name
 from clickgit.runners.whole import exit_as, processors
 from clickgit.verify.context import Context
+
+if TYPE_CHECKING:
+    from clickgit.verify.outcome import OutcomeReport
+
+    class Unstarted(TypedDict):
+        name: str | None
+        ran: bool
+        exit_status: int
+        run: None
+
+    Result = OutcomeReport | Unstarted
 
 _POLL_SECONDS = 0.01
 
@@ -35,10 +46,10 @@ class Worker:
             stderr=self._output,
         )
 
-    def result(self) -> dict[str, Any]:
+    def result(self) -> Result:
         self._report.seek(0)
         try:
-            found: dict[str, Any] = json.load(self._report)["checks"][0]
+            found: Result = json.load(self._report)["checks"][0]
         except ValueError:  # it could not start the check, and its output says why
             code = shell_status(self.process.returncode) or 1
             return {"name": self.check.name, "ran": False, "exit_status": code, "run": None}

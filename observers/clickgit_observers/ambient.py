@@ -7,6 +7,8 @@ import time
 from stat import S_ISCHR, S_ISREG
 
 EMPTY, TERMINAL, IDLE, WAITING = "empty", "terminal", "idle", "waiting"
+AS_FILE = "file"  # a use of standard input that binds the content of a regular file there
+UTC = "UTC0"
 LOCALHOST = ("127.0.0.1", "::1")
 _ANSWER_SECONDS = 0.25
 

@@ -1,7 +1,6 @@
-"""The names in a folder, and which changes to them can matter.
+"""The names in a folder, and which of them can matter.
 
-An entry is a name behind one letter for its type, as `dtests` or `fREADME.md`. Patterns are
-lower-case globs joined by `/`; a probe gives them when it knows which names a listing was for.
+Patterns are lower-case globs. A probe gives them when it knows which names a listing was for.
 """
 
 from __future__ import annotations
@@ -13,18 +12,18 @@ from clickgit_observers.files import MODE, signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Iterable, Sequence
 
+    Lister = Callable[[str], Sequence["Entry"] | None]
+
+Entry = tuple[str, str]
+"""A name, and one of the four kinds below."""
+
+FILE, FOLDER, LINK, SPECIAL = "file", "folder", "link", "special"
 CACHE_NAMES = frozenset(
     (
-        "__pycache__",
-        ".pytest_cache",
-        ".mypy_cache",
-        ".ruff_cache",
-        ".hypothesis",
-        ".vite",
-        ".vite-temp",
-        ".vitest-cache",
+        *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"),
+        *(".vite", ".vite-temp", ".vitest-cache"),
     )
 )
 # Agent sandboxes mount these, empty, at the root of a repository while a command runs.
@@ -32,7 +31,7 @@ _PLACEHOLDERS = frozenset((".agents", ".aws", ".claude", ".codex"))
 _MOST_ENTRIES_SEARCHED = 2_000
 
 
-def read(folder: str) -> list[str]:
+def read(folder: str) -> list[Entry]:
     """List `folder`, leaving out tool caches and sandbox placeholders."""
     entries = []
     with os.scandir(folder) as found:
@@ -42,71 +41,70 @@ def read(folder: str) -> list[str]:
             if name in CACHE_NAMES or (name[0] == "." and S_ISCHR(signature(entry.path)[MODE])):
                 continue
             if entry.is_file(follow_symlinks=False):
-                entries.append("f" + name)
+                entries.append((name, FILE))
             elif entry.is_dir(follow_symlinks=False):
-                entries.append("d" + name)
+                entries.append((name, FOLDER))
             elif entry.is_symlink():
-                entries.append("l" + name)
+                entries.append((name, LINK))
             elif not S_ISCHR(signature(entry.path)[MODE]):
-                entries.append("s" + name)
+                entries.append((name, SPECIAL))
     return entries
 
 
+def lister_of(folder: str) -> Lister:
+    def list_below(path: str) -> list[Entry] | None:
+        try:
+            return read(os.path.join(folder, path))
+        except OSError:
+            return None
+
+    return list_below
+
+
 def placeholders(root: str) -> list[str]:
-    return [name for name in _PLACEHOLDERS if _is_hollow(os.path.join(root, name))]
+    return [name for name in _PLACEHOLDERS if is_inert((name, FOLDER), (), lister_of(root))]
 
 
-def _is_hollow(folder: str) -> bool:
-    try:
-        inside = read(folder)
-    except OSError:
-        return False
-    return all(entry[0] == "d" and _is_hollow(os.path.join(folder, entry[1:])) for entry in inside)
-
-
-def narrow(entries: Iterable[str], patterns: str) -> list[str]:
+def narrow(entries: Iterable[Entry], patterns: Sequence[str]) -> list[Entry]:
     """Drop the plain files that `patterns` has no use for."""
     if not patterns:
         return list(entries)
-    wanted = _matcher(patterns)
-    return [entry for entry in entries if entry[0] != "f" or wanted(entry[1:])]
+    wanted = matcher(patterns)
+    return [entry for entry in entries if entry[1] != FILE or wanted(entry[0])]
 
 
-def differences(folder: str, patterns: str, before: Iterable[str], now: Iterable[str]) -> list[str]:
+def differences(
+    patterns: Sequence[str], before: Iterable[Entry], now: Iterable[Entry], list_below: Lister
+) -> list[Entry]:
     """The entries that came or went, less new folders that hold nothing of interest."""
     old, new = set(before), set(now)
-    added = [entry for entry in new - old if not _is_inert(folder, entry, patterns)]
-    return sorted([*added, *old - new], key=lambda entry: entry[1:])
+    return sorted([*(it for it in new - old if not is_inert(it, patterns, list_below)), *old - new])
 
 
-def _is_inert(folder: str, entry: str, patterns: str) -> bool:
-    name = entry[1:]
-    if entry[0] != "d":
+def is_inert(entry: Entry, patterns: Sequence[str], list_below: Lister) -> bool:
+    """Whether it is a folder in which a search finds nothing, or a sandbox's empty one."""
+    name, kind = entry
+    wanted = matcher(patterns)
+    if kind != FOLDER or (wanted(name) if patterns else name not in _PLACEHOLDERS):
         return False
-    pending, searched = [os.path.join(folder, name)], 0
-    try:
-        if not patterns:
-            return name in _PLACEHOLDERS and _is_hollow(pending[0])
-        wanted = _matcher(patterns)
-        if wanted(name):
+    pending, searched = [name], 0
+    while pending:
+        if (entries := list_below(folder := pending.pop())) is None:
             return False
-        while pending:
-            current = pending.pop()
-            for inner in read(current):
-                searched += 1
-                if inner[0] == "l" or wanted(inner[1:]) or searched > _MOST_ENTRIES_SEARCHED:
-                    return False
-                if inner[0] == "d":
-                    pending.append(os.path.join(current, inner[1:]))
-    except OSError:
-        return False
+        searched += len(entries)
+        for inner, kind in entries:
+            if kind == LINK or (wanted(inner) if patterns else kind != FOLDER):
+                return False
+            pending += [f"{folder}/{inner}"] if kind == FOLDER else []
+        if searched > _MOST_ENTRIES_SEARCHED:
+            return False
     return True
 
 
-def _matcher(patterns: str) -> Callable[[str], bool]:
+def matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     # Nearly every pattern is a name, a stem or a suffix, and those need no regular expression.
     names, stems, suffixes, globs = set(), set(), [], []
-    for pattern in patterns.split("/"):
+    for pattern in patterns:
         tail = pattern.removeprefix("*")
         if pattern.endswith(".*") and pattern[:-2].isidentifier():
             stems.add(pattern[:-2])

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
+from typing import TYPE_CHECKING, NamedTuple
+
 if TYPE_CHECKING:
     from clickgit_policy.compiled import Demands
 
 _DAY = 86_400
-NOT_COLD = "policy demands a run with no earlier build output"
-NOT_SIGNED = "policy demands a signature by an allowed signer"
+
+
+class Demand(NamedTuple):
+    setting: str
+    words: str
+
+
+COLD = Demand("allow_warm", "policy demands a run with no earlier build output")
+SIGNED = Demand("require_signature", "policy demands a signature by an allowed signer")
+SIGNED_IN_CI = Demand("allow_unsigned_in_ci", "CI takes only a signature by an allowed signer")
 
 
 def unmet_demand(
@@ -21,20 +30,18 @@ def unmet_demand(
     reused: bool,
     sharded: bool,
     warm: bool,
-) -> str:
-    """The first demand that a receipt does not meet; nothing if it meets them all."""
+) -> Demand | None:
+    """The first demand that a receipt does not meet; None if it meets them all."""
     wanted, days = platforms_instead_of(demands, platform), demands["max_age_days"]
-    unmet = {
-        f"policy demands a run on {wanted}, not {platform}": wanted,
-        # A date in the future would otherwise never grow old.
-        f"policy demands a run of the last {days or 0:g} days": days
-        and not -600 < age < days * _DAY,
-        "policy demands a run on this very tree": reused and not demands["allow_reused"],
-        "policy demands a run that was not sharded": sharded and not demands["allow_sharded"],
-        NOT_COLD: warm and not demands["allow_warm"],
-        unmet_signature(demands, signed, ci): True,
-    }
-    return next(demand for demand, is_unmet in unmet.items() if is_unmet)
+    if wanted:
+        return Demand("platforms", f"policy demands a run on {wanted}, not {platform}")
+    if days and not -600 < age < days * _DAY:  # a date in the future would never grow old
+        return Demand("max_age_days", f"policy demands a run of the last {days:g} days")
+    if reused and not demands["allow_reused"]:
+        return Demand("allow_reused", "policy demands a run on this very tree")
+    if sharded and not demands["allow_sharded"]:
+        return Demand("allow_sharded", "policy demands a run that was not sharded")
+    return COLD if warm and not demands["allow_warm"] else unmet_signature(demands, signed, ci)
 
 
 def platforms_instead_of(demands: Demands, platform: str) -> str:
@@ -43,9 +50,7 @@ def platforms_instead_of(demands: Demands, platform: str) -> str:
     return "" if will_do else " or ".join(demands["platforms"])
 
 
-def unmet_signature(demands: Demands, signed: bool, ci: bool) -> str:
+def unmet_signature(demands: Demands, signed: bool, ci: bool) -> Demand | None:
     if not signed and demands["require_signature"]:
-        return NOT_SIGNED
-    if not signed and ci and not demands["allow_unsigned_in_ci"]:
-        return "CI takes only a signature by an allowed signer"
-    return ""
+        return SIGNED
+    return SIGNED_IN_CI if not signed and ci and not demands["allow_unsigned_in_ci"] else None

@@ -10,9 +10,12 @@ from make import KEY
 from clickgit.agent.guarded import ledger
 from clickgit.git.private_folder import PrivateFolder
 from clickgit.git.repository import open_checkout
+from clickgit.model.places import Site
 from clickgit.store import journal
+from clickgit.store.encryption import decrypt
+from clickgit.store.format_one import upgraded
 from clickgit.store.key import Key
-from clickgit.store.seal import decode, is_sealed
+from clickgit.store.seal import is_sealed
 from clickgit.store.tasks import new_task, read_task
 from room import clock
 
@@ -49,7 +52,8 @@ def test_baselines_keep_their_seals_and_manifests(old):
     assert blobs.keys() == {name for entry in entries for name in entry.get("parts", ())}
     for name, oid in blobs.items():
         old.sh(f"git cat-file blob {oid} > ../part")
-        assert decode(key, name, (old.room.path / "part").read_bytes()) is not None
+        stored, site = (old.room.path / "part").read_bytes(), Site("/r", "", "/r/.git", "/r/.git")
+        assert (decrypt(key, name, stored), upgraded(key, name, stored, site)).count(None) == 1
 
 
 def test_facts_keep_their_observations(old):

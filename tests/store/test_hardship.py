@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from clickgit.store.passes import KEPT_PER_CHECK
+from clickgit.store.pass_format import KEPT_PER_CHECK
 from room import clock, wait_for
 
 GREP = "grep -q ok data.txt"

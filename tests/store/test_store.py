@@ -30,7 +30,7 @@ def test_a_pass_is_a_note_on_the_commit_and_touches_nothing_else(repo):
     before = repo.sh(state).stdout
     repo.script(GREP).runs()
     entry = json.loads(repo.git("log", "--notes=click/baselines", "--format=%N"))
-    assert (entry["v"], entry["kind"], entry["commit"]) == (1, "pass", before.split()[0])
+    assert (entry["v"], entry["kind"], entry["commit"]) == (2, "pass", before.split()[0])
     stored = repo.git("ls-tree", "-r", "--name-only", "refs/click/manifests").splitlines()
     assert sorted(path.rpartition("/")[2] for path in stored) == sorted(entry["parts"])
     assert repo.sh(state).stdout == before
@@ -66,7 +66,7 @@ def test_the_index_can_be_deleted_or_damaged(repo):
     [
         lambda line: line[: len(line) // 2],
         lambda line: line.replace('"seconds":0', '"seconds":9'),
-        lambda line: line.replace('"v":1', '"v":3'),
+        lambda line: line.replace('"v":2', '"v":3'),
         lambda line: '[1]\n{"v":1,"time":1e9,"kind":[]}\n' + "[" * 100_000,
     ],
     ids=["truncated", "edited", "later version", "nonsense"],
@@ -189,7 +189,7 @@ def test_a_hit_loads_none_of_the_slow_modules(repo):
 def test_the_shortcut_of_later_hits_misses_no_change(repo, change):
     repo.sh("mkdir c; echo ok > c/a; sleep 0.1")
     check = repo.script("cat c/a; test ! -e off; ! grep -r no c").runs().is_reused().is_reused()
-    assert list(repo.path.glob(".git/click/index/confirmed/*"))
+    assert list(repo.path.glob(".git/click/index/sweeps/*"))
     repo.sh(change)
     check.fails()
 

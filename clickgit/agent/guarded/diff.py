@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from clickgit.agent.guarded.ledger import Changes, Contract
     from clickgit.git.private_folder import PrivateFolder
     from clickgit.git.repository import Repository
-    from clickgit.git.work_tree import TreeState
+    from clickgit.model.passes import TreeState
 
 
 class Work:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from typing import NotRequired, TypedDict
 
     from clickgit.git.private_folder import PrivateFolder
-    from clickgit.git.work_tree import TreeState
+    from clickgit.model.passes import TreeState
     from clickgit_policy.compiled import Guarded, Pattern
 
     Changes = dict[str, list[str]]  # by path: its state at the approval, and now

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from clickgit.decide import explain
-from clickgit.decide.ladder import CALLERS, input_changes
+from clickgit.decide.changes import input_changes
 from clickgit.store import requests
+from clickgit.verify.assessment import Assessment
 from clickgit.verify.context import Context, files_only
-from clickgit.verify.plan import Assessment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,12 +33,12 @@ def objection(repository: Repository, private: PrivateFolder, run: Run, began: f
     if not run["kept"]:
         return ""
     assessment = Assessment(context, check)
-    if any(baseline.id == run["run"] for baseline in assessment.applying()):
+    if any(it.baseline.id == run["run"] for it in assessment.applying()):
         return ""
     baseline = next((each for each in assessment.baselines if each.id == run["run"]), None)
     if baseline is None:
         return "its pass is revoked or gone"
-    changes = [it for it in input_changes(baseline, assessment.now) if it.kind not in CALLERS]
+    changes = input_changes(baseline, assessment.now)
     if not changes:
         return ""
-    return f"{explain.subject(changes[0], repository)} {explain.manner(changes[0])}"
+    return f"{explain.subject(changes[0], context.site)} {explain.manner(changes[0])}"

@@ -9,17 +9,18 @@ from __future__ import annotations
 import os
 
 from clickgit.base.console import say
-from clickgit.decide.ladder import Reuse, judge
+from clickgit.decide.ladder import decide
+from clickgit.decide.verdicts import Reuse
 from clickgit.git.private_folder import PrivateFolder, discard
-from clickgit.inputs.work_tree import Snapshot
+from clickgit.inputs.work_tree import WorkTree
 from clickgit.model.check import Check
 from clickgit.runners.capture import Capture
 from clickgit.runners.whole import execute, find_executable
 from clickgit.store import output
 from clickgit.store.passes import PassStore
-from clickgit.store.upkeep import READS_FOLDER, READS_LIFETIME, expired_reads
+from clickgit.store.reads import READS_FOLDER, READS_LIFETIME, expired_reads
 from clickgit.verify.context import Context, current_folder
-from clickgit.verify.observed import NotKept
+from clickgit.verify.outset import NotKept, Outset
 from clickgit.verify.recording import Recording
 from clickgit_observers.files import SIZE, signature
 from clickgit_observers.launch import OBSERVERS, Launch
@@ -45,7 +46,7 @@ def is_cached_kind(argv: list[str]) -> bool:
 
 def read(shared: Context, argv: list[str], env: dict[str, str], fresh: bool) -> int:
     private, folder = PrivateFolder(shared.repository, READS_FOLDER), current_folder()
-    evidence = _Unshared(shared.repository, private, shared.key)
+    evidence = _Unshared(shared.repository, private, shared.key, shared.site)
     context = shared._replace(
         private=private,
         store=evidence,
@@ -57,28 +58,28 @@ def read(shared: Context, argv: list[str], env: dict[str, str], fresh: bool) -> 
     for path in expired_reads(shared.repository):
         discard(path)
     check_id = shared.key.digest("read", folder, *argv)
-    now = Snapshot(context, Check(check_id, argv, folder, "", rules_for(no_policy(), "", argv)))
-    kept = [] if fresh else evidence.baselines(evidence.entries(check_id))
-    verdict = judge([it for it in kept if 0 <= now.time - it.time < READS_LIFETIME], now)
-    if isinstance(verdict, Reuse):
-        run, facts = verdict.baseline.id, verdict.baseline.facts
-        if not output.obstacle(private, run, facts["output"], _STREAMS):
+    check = Check(check_id, argv, folder, "", rules_for(no_policy(), "", argv))
+    now, kept = WorkTree(context.setting(check)), [] if fresh else evidence.history(check).passes
+    recent = [it for it in kept if 0 <= now.time - it.time < READS_LIFETIME]
+    if isinstance(verdict := decide(recent, now, check.rules, context.mode), Reuse):
+        run, details = verdict.baseline.id, verdict.baseline.details
+        if not output.obstacle(private, run, details.output, _STREAMS):
             say("this read is from the cache; its files are unchanged")
             output.replay(private.find(f"output/{run}")[0], _STREAMS, False)
             return 0
-    return _read_afresh(now)
+    return _read_afresh(context, now)
 
 
-def _read_afresh(now: Snapshot) -> int:
-    context, check, run = now.context, now.check, os.urandom(8).hex()
-    private, executable = context.private, find_executable(check.argv, now.env, check.folder)
-    recording = Recording(now, executable)
+def _read_afresh(context: Context, now: WorkTree) -> int:
+    check, env, run = now.setting.check, now.setting.env, os.urandom(8).hex()
+    private, executable = context.private, find_executable(check.argv, env, check.folder)
+    outset = Outset(now, executable)
     observers = () if context.mode == "off" else OBSERVERS
     with open(os.devnull, "rb") as nothing:
         streams = (nothing.fileno(), *_STREAMS)
-        launch = Launch(executable, check.argv, check.folder, now.env, streams, observers)
+        launch = Launch(executable, check.argv, check.folder, env, streams, observers)
         done = execute(
-            launch, Capture(private.create(f"output/{run}"), _STREAMS, True), now.content
+            launch, Capture(private.create(f"output/{run}"), _STREAMS, True), now.fingerprint
         )
     (path,) = private.find(f"output/{run}")
     is_small = signature(path)[SIZE] < 2 * LARGEST
@@ -86,7 +87,7 @@ def _read_afresh(now: Snapshot) -> int:
     try:
         if done.status or done.interrupted or not done.report.trace or not is_small:
             raise NotKept
-        recording.keep(done, run, [])
+        Recording(context, outset, done).keep(run, [])
     except NotKept:
         discard(path)
     return done.status

@@ -17,10 +17,13 @@ from clickgit.agent.guarded.requests import LinkedCheck, Verify, parse_request, 
 from clickgit.agent.guarded.runner import optional_claim
 from clickgit.base.console import command_line, emit_json, say, some
 from clickgit.base.errors import Refusal
-from clickgit.decide.ladder import Reuse
+from clickgit.decide.verdicts import Reuse
+from clickgit.receipts.aftermath import verify_and_settle
 from clickgit.store.tasks import digest
 from clickgit.verify.context import Context, current_folder, open_context
-from clickgit.verify.plan import Options, Outcome, mention_policy, verify
+from clickgit.verify.options import Options
+from clickgit.verify.outcome import Outcome
+from clickgit.verify.plan import mention_policy
 from clickgit_observers.files import is_under
 from clickgit_policy.load import input_patterns
 
@@ -165,9 +168,9 @@ class Batch:
                 "inputs": input_patterns([*dependencies, *asked.inputs]),
             }
             fresh = self._fresh or asked.reuse != "conditional"
-            options = Options(fresh, not asked.outputs_required, self._as_json, context.session)
-            outcome = verify(context, linked_check(context, command), options)
-            self.reports.append({"evidence_id": name, **outcome.as_json(context)})
+            options = Options(fresh, not asked.outputs_required, self._as_json)
+            outcome = verify_and_settle(context, linked_check(context, command), options)
+            self.reports.append({"evidence_id": name, **outcome.as_json()})
             runs.append(_run_of(command, outcome))
             if outcome.status or (outcome.attempt and outcome.attempt.execution.interrupted):
                 return outcome.status or 130, runs
@@ -186,7 +189,7 @@ def _run_of(command: LinkedCommand, outcome: Outcome) -> Run:
     else:
         assert isinstance(outcome.verdict, Reuse)
         baseline, authority = outcome.verdict.baseline, outcome.verdict.authority
-        run, kept, origin = baseline.id, True, baseline.entry.get("contract", "")
+        run, kept, origin = baseline.id, True, baseline.contract
     return {
         **command,
         "name": outcome.check.name,

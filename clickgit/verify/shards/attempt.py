@@ -3,39 +3,44 @@
 from __future__ import annotations
 
 import os
+import time
 
 from clickgit.base.console import count, say, some
 from clickgit.base.errors import Refusal, describe
 from clickgit.decide import explain
-from clickgit.decide.ladder import Reuse, Run
+from clickgit.decide.verdicts import Reuse, Run
 from clickgit.store import journal
+from clickgit.verify.assessment import Assessment
 from clickgit.verify.attempt import Attempt
-from clickgit.verify.observed import NotKept
-from clickgit.verify.plan import Assessment, Options, verify
+from clickgit.verify.options import Options
+from clickgit.verify.outset import NotKept
 from clickgit.verify.shards.admission import ADMITTED, UNTRIED, WITHDRAWN, Admission
+from clickgit.verify.shards.choice import splitter_for
 from clickgit.verify.shards.collisions import namesakes
-from clickgit.verify.shards.judging import modules_of
-from clickgit.verify.shards.splitter import Round, Unsplittable, splitter_for
+from clickgit.verify.shards.judging import modules_of, shard_facts
+from clickgit.verify.shards.splitter import Round, Unsplittable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from clickgit.model.passes import Pass
+    from clickgit.model.check import Check
+    from clickgit.model.passes import Pass, Sharing
     from clickgit.verify.recording import Recording
-    from clickgit.verify.shards.judging import Standing
+    from clickgit.verify.shards.judging import ShardVerdict
 
 _MOST_ROUNDS = 3
 
 
 class ShardedAttempt(Attempt):
     _is_in_doubt = False
+    verify_whole: Callable[[Check, Options], Attempt | None]  # None if a pass was reused
 
     def run(self, assessment: Assessment, reason: str) -> None:
-        options, check = self._options, self._check
+        options, check = self._options, self.check
         try:
-            self._splitter = splitter_for(self._now)
+            self._splitter = splitter_for(self._context, self._now)
             self._splitter.resolve(options, self._turn)
             self._admission = admission = Admission(self._splitter)
             wants_whole = options.whole or self._context.mode == "shadow"
@@ -48,7 +53,7 @@ class ShardedAttempt(Attempt):
             self._run_whole(assessment, reason)
             return
         if wants_whole or not is_admitted:
-            if not wants_whole and check.share[:1] in ([], [1]):
+            if not wants_whole and check.share[:1] in ((), [], [1]):
                 why = "one such pass admits its shard map"
                 if admission.status == ADMITTED:
                     why = self._splitter.why_no_session()
@@ -59,16 +64,16 @@ class ShardedAttempt(Attempt):
         self._run_split(assessment, reason)
 
     def _run_whole(self, assessment: Assessment, reason: str) -> None:
-        check, context = self._check, self._context
+        check, context = self.check, self._context
         if not check.share:
             super().run(assessment, reason)
         elif check.share[0] == 1 or self._is_in_doubt:
-            options = Options(self._options.fresh, self._options.brief, self._options.as_json)
-            options.whole = self._is_in_doubt
-            outcome = verify(
-                context, context.check(check.argv, check.folder, None, check.name), options
+            options = self._options._replace(whole=self._is_in_doubt, share=(), judges_shards=False)
+            self.whole = self.verify_whole(
+                context.check(check.argv, check.folder, None, check.name), options
             )
-            self.execution.report.status, self.ran = outcome.status, bool(outcome.attempt)
+            self.execution.report.status = self.whole.execution.status if self.whole else 0
+            self.ran = bool(self.whole)
         else:
             self.ran, self.remark = False, "the whole run falls to part 1"
 
@@ -80,8 +85,8 @@ class ShardedAttempt(Attempt):
         """Run it whole. The first time that passes, the shards take their baselines too."""
         admission, splitter = self._admission, self._splitter
         self._run_whole(assessment, reason)
-        if self._check.share or self.execution.interrupted:
-            self.remark = "" if self._check.share else self.remark
+        if self.check.share or self.execution.interrupted:
+            self.remark = "" if self.check.share else self.remark
             return
         try:
             if self.execution.status:
@@ -98,10 +103,10 @@ class ShardedAttempt(Attempt):
             if admission.is_unfit:
                 self.remark = f"its shard map is not admitted: {admission.status}"
             elif admission.status == ADMITTED:
-                own = splitter.moment.baselines(self._check)
+                own = splitter.moment.baselines(self.check)
                 splitter.keep_session(next((it for it in own if it.id == self.id), None))
                 self._note_map()
-            self._context.store.fold()
+            self._context.store.flush()
         except Exception as error:  # nor may one fail it
             self.remark = f"its shards could not be recorded: {describe(error)}"
 
@@ -112,8 +117,7 @@ class ShardedAttempt(Attempt):
         stale = [name for name, it in standings.items() if it.miss]
         say("passed; the shards now run apart once, to take their baselines")
         with open(os.devnull, "wb") as nowhere:
-            options = Options()
-            options.streams = (nowhere.fileno(), nowhere.fileno())
+            options = Options(sink=nowhere.fileno())
             done = splitter.run(standings, stale, options, self._turn)
         if done.execution.interrupted:
             raise Refusal("It was interrupted.")
@@ -126,9 +130,9 @@ class ShardedAttempt(Attempt):
         return ""
 
     def _run_split(self, assessment: Assessment, reason: str) -> None:
-        splitter, label = self._splitter, self._check.label
+        splitter, label = self._splitter, self.check.label
         rounds: list[Round] = []
-        recording = self._prepare(assessment)
+        self._prepare(assessment)
         ran: dict[str, dict[str, Any]] = {}
         standings = splitter.standings()
         # A shard that runs may change what a reused one depends on, so all are judged again after.
@@ -164,50 +168,49 @@ class ShardedAttempt(Attempt):
             self._decide_whole(assessment, "its shards keep changing each other's inputs")
             return
         has_passed = rounds and not (self.execution.status or self.execution.interrupted)
-        needs_whole_pass = not (splitter.has_own_session or self._check.share)
+        needs_whole_pass = not (splitter.has_own_session or self.check.share)
         if has_passed and needs_whole_pass and not splitter.session_pass():
             say("its shards no longer answer for all that it reads, so it runs again, whole")
             self._decide_whole(assessment, reason)
             return
         self.ran = bool(rounds)
-        evidence = self._context.store
+        # Flushing would take longer than all the rest. A named check's receipt needs it now.
+        defer_flush = not (self.ran or self.check.name)
         try:
-            # Folding would take longer than all the rest. A named check's receipt needs it now.
-            evidence.is_unhurried = not (self.ran or self._check.name)
-            self._conclude(assessment, recording, standings, rounds)
-            if evidence.is_unhurried:
-                evidence.fold()
-            else:
-                self._store(reason)
+            self._conclude(assessment, standings, rounds, defer_flush)
+            self._context.store.flush() if defer_flush else self._store(reason)
         except Exception as error:  # nor may one fail it
             self.remark = f"the evidence could not be stored: {describe(error)}"
-        evidence.is_unhurried = False
 
-    def _why(self, standings: dict[str, Standing], stale: list[str]) -> str:
+    def _why(self, standings: dict[str, ShardVerdict], stale: list[str]) -> str:
         misses = [miss for name in stale if (miss := standings[name].miss)]
         if not stale:
             return ""
         # A shard may be nearest to some older pass, so tell of the change that most of them have.
-        reach: dict[str, int] = {}
-        for path in (path for miss in misses for path in {it.subject for it in miss.changes}):
+        reach: dict[object, int] = {}
+        for path in (
+            path for miss in misses for path in {it.place or it.input for it in miss.changes}
+        ):
             reach[path] = reach.get(path, 0) + 1
 
         def rank(miss: Run) -> tuple[int, int]:
-            return -max((reach[it.subject] for it in miss.changes), default=0), len(miss.changes)
+            return -max((reach[it.place or it.input] for it in miss.changes), default=0), len(
+                miss.changes
+            )
 
         telling = min(misses, key=rank, default=None)
-        why = explain.reason(telling, self._context.repository) if telling else "it was asked for"
+        why = explain.reason(telling, self._context.site) if telling else "it was asked for"
         return f"{len(stale)} of {count(len(standings), 'shard')}; {why}"
 
     def _conclude(
         self,
         assessment: Assessment,
-        recording: Recording | None,
-        standings: dict[str, Standing],
+        standings: dict[str, ShardVerdict],
         rounds: list[Round],
+        defer_flush: bool,
     ) -> None:
         if rounds and not rounds[-1].was_split:
-            self._learn(recording, assessment.baselines)
+            self._learn(assessment)
             return
         ran = {name: shard for done in rounds for name, shard in done.shards.items()}
         for name in {**standings, **ran}:
@@ -219,12 +222,14 @@ class ShardedAttempt(Attempt):
         spared = (it for name, it in standings.items() if name not in ran and not it.miss)
         self.avoided = self._splitter.wall_seconds([each for it in spared for each in it.passes])
         if self.execution.status or self.execution.interrupted:
-            self._learn(None, assessment.baselines)
-        elif recording:
+            self._learn(assessment)
+        elif recording := self.recording():
+            recording.defer_flush = defer_flush
             self._compose(recording, standings, rounds, reused)
         if not self.ran:
-            journal.add_hit(self._context.private, self._check.id, self.id, round(self.avoided, 3))
-            say(f"reused: {self._check.label}: no change reaches any of its {reused} shards")
+            hit = journal.Reused(time.time(), self.id, self.check.id, round(self.avoided, 3))
+            journal.add_hit(self._context.private, hit)
+            say(f"reused: {self.check.label}: no change reaches any of its {reused} shards")
         elif reused and not (self.execution.status or self.execution.interrupted):
             # After a failure the runner's summary stays the last line, for `| tail -1`.
             these = (
@@ -233,7 +238,11 @@ class ShardedAttempt(Attempt):
             say(f"passed: {these} {reused} passed before and still apply")
 
     def _compose(
-        self, recording: Recording, standings: dict[str, Standing], rounds: list[Round], reused: int
+        self,
+        recording: Recording,
+        standings: dict[str, ShardVerdict],
+        rounds: list[Round],
+        reused: int,
     ) -> None:
         from clickgit.verify.shards.composition import compose
 
@@ -258,25 +267,20 @@ class ShardedAttempt(Attempt):
         )
         if not session and splitter.has_own_session:
             return
-        provenance: dict[str, Any] = {
-            "plan": splitter.plan["digest"],
-            "inventory": splitter.inventory,
-        }
         if reused or len(rounds) != 1:
             self.execution.output = None
-        numbers = {"count": len(standings), "reused": reused, "share": self._check.share}
-        counts = [it.entry["tests"] for it in passes if "tests" in it.entry]
-        is_counted = splitter.has_own_session and not (session and session.facts["whole"])
-        provenance["tests"] = sum(counts) if is_counted else None
+        is_counted = splitter.has_own_session and not (session and shard_facts(session)["whole"])
+        sharing: Sharing = {
+            "plan": splitter.plan["digest"],
+            "inventory": splitter.inventory,
+            "count": len(standings),
+            "reused": reused,
+            "share": list(self.check.share),
+            "tests": sum(it.tests or 0 for it in passes) if is_counted else None,
+        }
         try:
             compose(
-                recording,
-                self.execution,
-                self.id,
-                [*passes, *filter(None, [session])],
-                present,
-                splitter,
-                provenance | numbers,
+                recording, self.id, [*passes, *filter(None, [session])], present, splitter, sharing
             )
         except NotKept as why:
             self.remark = f"not kept: {why}"

@@ -10,15 +10,17 @@ from __future__ import annotations
 import os
 
 from clickgit.base.blake import blake2b
-from clickgit_observers import inputs
-from clickgit_observers.trace.record import IMPORTING, READ, STAT
+from clickgit.model.inputs import File, PythonCode, State
+from clickgit_observers import aspects
+from clickgit_observers.events import IMPORTING, READ, STAT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from clickgit_observers.inputs import Input
+    from clickgit.model.inputs import Input
+    from clickgit.model.places import Site
     from clickgit_observers.probes.outline import Outline
     from clickgit_observers.trace.record import Trace
 
@@ -54,7 +56,7 @@ class Usage:
         self.paths: dict[str, set[str]] = {"module": set(), "unwatched": set(), "listed": set()}
         self.ran: dict[str, set[int]] = {}
         self.names: dict[str, set[str]] = {}
-        self.narrowed: dict[str, str] = {}  # the state of each module that it imported as code
+        self.narrowed: dict[str, State] = {}  # the state of each module that it imported as code
         self._real: dict[str, str] = common._real if common else {}
         for kind, *fields in (record for batch in batches for record in batch):
             if kind == "ran":
@@ -77,30 +79,36 @@ class Usage:
 
     def narrow(
         self,
-        states: dict[Input, str],
+        states: dict[Input, State],
+        site: Site,
         trace: Trace,
-        outlines_of: Callable[[dict[str, str]], dict[str, Outline | None]],
+        outlines_of: Callable[[dict[str, State]], dict[str, Outline | None]],
     ) -> None:
         """Turn reads that were only imports into code, and add its use of inherited modules."""
         for path in self.paths["module"] - self.paths["unwatched"]:
-            state = states.get((inputs.READ, path, ""))
-            if state and (inputs.MTIME, path, "") not in states and _was_only_imported(trace, path):
+            state = states.get(File(site.place(path), aspects.READ))
+            if (
+                state
+                and File(site.place(path), aspects.MTIME) not in states
+                and _was_only_imported(trace, path)
+            ):
                 self.narrowed[path] = state
         used = {*self.ran, *self.names, *self.paths["listed"]}
         inherited = {
             path: state
             for path, state in (self.common.narrowed if self.common else {}).items()
-            if (self.is_whole or path in used) and (inputs.READ, path, "") not in states
+            if (self.is_whole or path in used)
+            and File(site.place(path), aspects.READ) not in states
         }
         wanted = self.narrowed | inherited
         outlines = {} if self.is_whole else outlines_of(wanted)
         for path, state in wanted.items():
             outline = outlines.get(path)
             if detail := outline and self._detail(path, outline):
-                states.pop((inputs.READ, path, ""), None)
-                states[inputs.CODE, path, detail] = state
+                states.pop(File(site.place(path), aspects.READ), None)
+                states[PythonCode(site.place(path), detail)] = state
             else:
-                states[inputs.READ, path, ""] = state
+                states[File(site.place(path), aspects.READ)] = state
                 self.narrowed.pop(path, None)
 
     def _detail(self, path: str, outline: Outline) -> str:

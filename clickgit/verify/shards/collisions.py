@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
+from clickgit_observers.events import APPEND, PREPARING, PRIVATE, UNUSED
 from clickgit_observers.files import ABSENT
-from clickgit_observers.trace.record import APPEND, PREPARING, PRIVATE, UNUSED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import os
 import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from clickgit.base.console import say, some
-from clickgit.decide.ladder import Reuse, input_changes
+from clickgit.decide.changes import input_changes
+from clickgit.decide.verdicts import Reuse
 from clickgit.git.private_folder import discard, load
-from clickgit.model.passes import Damaged, Pass
+from clickgit.model.passes import Damaged, Details, Observation, Pass
 from clickgit.runners.whole import Execution
-from clickgit.store.passes import KEPT_PER_SHARD
+from clickgit.store.pass_format import KEPT_PER_SHARD
+from clickgit.store.passes import NewPass
 from clickgit.verify.shards import javascript
 from clickgit.verify.shards.collisions import collisions
+from clickgit.verify.shards.judging import shard_facts
 from clickgit.verify.shards.remainder import Remainder, paths_read, unread
 from clickgit.verify.shards.splitter import Round, Splitter, Unsplittable
 from clickgit.verify.workers import Worker, run_workers
@@ -22,13 +25,13 @@ from clickgit_policy.compiled import SHARDS, rules_for
 from clickgit_policy.fit import matcher
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-
     from clickgit.git.private_folder import Lock
     from clickgit.model.check import Check
-    from clickgit.verify.plan import Options
-    from clickgit.verify.shards.judging import Standing
-    from clickgit_observers.inputs import Input
+    from clickgit.model.inputs import Input
+    from clickgit.model.passes import ShardFacts
+    from clickgit.store.passes import Labels
+    from clickgit.verify.options import Options
+    from clickgit.verify.shards.judging import ShardVerdict
     from clickgit_observers.probes.parts import Part
     from clickgit_policy.compiled import Rules
 
@@ -94,16 +97,20 @@ class Commands(Splitter):
         for check in checks:
             verdict = self.moment.verdict(check)
             own = [verdict.baseline] if isinstance(verdict, Reuse) else self.moment.baselines(check)
-            found.update(own[0].all_inputs() if own else ())
+            found.update(own[0].states() if own else ())
         return found
 
     def session_pass(self) -> Pass | None:
         for baseline in self.moment.baselines(self.session):
             try:
-                facts: Mapping[str, Any] = baseline.facts
+                facts = shard_facts(baseline)
                 if facts["inventory"] != self.files or input_changes(baseline, self.moment):
                     continue
-                if not unread(self, facts["left_to_shards"], paths_read(self._shard_inputs())):
+                if not unread(
+                    self,
+                    facts["left_to_shards"],
+                    paths_read(self._shard_inputs(), self.context.site),
+                ):
                     return baseline
             except (Damaged, KeyError):
                 continue
@@ -119,17 +126,18 @@ class Commands(Splitter):
         if whole is None:
             return
         self.look_again()
-        rest = Remainder(self, whole.all_inputs(), self._shard_inputs())
+        rest = Remainder(self, whole.states(), self._shard_inputs())
         self.remember(untested=rest.untested and self.context.repository.relative(rest.untested))
-        fields = {"id": os.urandom(8).hex(), "seconds": 0, "inputs": len(rest.states), "name": ""}
-        fields |= {"complete": True, "most": KEPT_PER_SHARD}
-        facts = {"inventory": self.files, "left_to_shards": rest.left_to_shards}
-        self.context.store.add_pass(
-            self.session.id, self.context.commit, fields, [facts, rest.states]
+        labels: Labels = {"id": os.urandom(8).hex(), "seconds": 0, "complete": True}
+        labels["most"] = KEPT_PER_SHARD
+        facts: ShardFacts = {"inventory": self.files, "left_to_shards": rest.left_to_shards}
+        details = Details(self.context.site, "", {}, Observation(), shard=facts)
+        self.context.store.add(
+            self.context.commit, [NewPass(self.session, labels, details, [rest.states])]
         )
 
     def run(
-        self, standings: dict[str, Standing], stale: list[str], options: Options, turn: Lock
+        self, standings: dict[str, ShardVerdict], stale: list[str], options: Options, turn: Lock
     ) -> Round:
         done, private = Round(os.urandom(8).hex(), Execution()), self.context.private
         urgency, costs = self.urgency(standings), self.costs
@@ -141,7 +149,7 @@ class Commands(Splitter):
             checks = standings[names[first.id]].checks
             job = [(it.id, it.argv, it.folder, "", it.rules, it.shard) for it in checks]
             private.save(
-                name := f"drafts/{done.id}-{first.id}", (job, options.fresh, options.session)
+                name := f"drafts/{done.id}-{first.id}", (job, options.fresh, self.context.session)
             )
             return ["run-shard", os.path.join(private.writable, name)]
 

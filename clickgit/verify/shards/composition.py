@@ -6,58 +6,57 @@ now; once one changes, the shards are judged again one by one.
 
 from __future__ import annotations
 
-from clickgit.verify.observed import describe_observation
-from clickgit_observers import inputs
+from typing import TYPE_CHECKING
 
-TYPE_CHECKING = False
+from clickgit.model.inputs import FOLDER, File, Input, Listing, PythonCode, State
+from clickgit.model.passes import Pass
+from clickgit.model.places import Place
+from clickgit.verify.observed import joined
+from clickgit.verify.recording import Recording
+from clickgit.verify.shards.judging import Moment
+from clickgit.verify.shards.splitter import Splitter
+from clickgit_observers import aspects
+from clickgit_observers.listing import Entry
+
 if TYPE_CHECKING:
-    from typing import Any
-
-    from clickgit.model.passes import Pass
-    from clickgit.runners.whole import Execution
-    from clickgit.verify.recording import Recording
-    from clickgit.verify.shards.judging import Moment
-    from clickgit.verify.shards.splitter import Splitter
-    from clickgit_observers.inputs import Input
+    from clickgit.model.passes import Sharing
 
 
-def _union(baselines: list[Pass], present: set[str], moment: Moment) -> dict[Input, str]:
+def _union(baselines: list[Pass], present: set[str], moment: Moment) -> dict[Input, State]:
     """`present` are those that were found to apply at this moment."""
-    states: dict[Input, str] = {}
-    listings: dict[str, tuple[set[str], set[str]]] = {}
+    states: dict[Input, State] = {}
+    listings: dict[Place, tuple[set[str], set[Entry]]] = {}
     parts = {(part, it.id in present): it for it in baselines for part in it.input_parts}
     for (part, applies), baseline in parts.items():
-        for item, state in baseline.inputs(part).items():
-            kind, path, detail = item
-            if kind == inputs.CODE:
-                states[inputs.READ, path, ""] = moment.content(path) if applies else state
-            elif kind == inputs.NAMES and state.startswith("folder"):
-                patterns, entries = listings.setdefault(path, (set(), set()))
-                patterns.update(detail.split("/"))
-                entries.update(state.split("/")[1:])
+        for item, state in baseline.parts.states(part).items():
+            if isinstance(item, PythonCode):
+                now = moment.content(moment.site.path(item.place)) if applies else state
+                states[File(item.place, aspects.READ)] = now
+            elif isinstance(item, Listing) and state.kind == FOLDER:
+                patterns, entries = listings.setdefault(item.place, (set(), set()))
+                patterns.update(item.patterns or [""])
+                entries.update(state.entries)
             else:
                 states[item] = state
-    for path, (patterns, entries) in listings.items():
-        detail = "" if "" in patterns else "/".join(sorted(patterns))
-        states[inputs.NAMES, path, detail] = "/".join(["folder", *sorted(entries)])
+    for place, (patterns, entries) in listings.items():
+        item = Listing(place, () if "" in patterns else tuple(sorted(patterns)))
+        states[item] = State(FOLDER, entries=tuple(sorted(entries)))
     return states
 
 
 def compose(
     recording: Recording,
-    execution: Execution,
     run_id: str,
     passes: list[Pass],
     present: set[str],
     splitter: Splitter,
-    provenance: dict[str, Any],
+    sharing: Sharing,
 ) -> list[str]:
     """Store it, or raise NotKept. Returns what keeps it from being reused as a whole."""
-    facts = recording.first_facts(execution)
-    seen: list[Any] = list({id(it.facts): it.facts for it in passes if "gaps" in it.facts}.values())
-    describe_observation(facts, seen)
-    facts["observer"] = min(each["observer"] for each in seen) if seen else ""
-    facts["shards"] = provenance
-    states = _union(passes, present, splitter.moment)
-    seconds = splitter.wall_seconds(passes)
-    return recording.keep_states(facts, states | recording.declared_states(), run_id, seconds, [])
+    # A written map's session is no run, and has no variables.
+    runs = {id(it.details): it.details.observation for it in passes if it.details.variables}
+    details = recording.first_details()._replace(
+        observation=joined([*runs.values()]), shards=sharing
+    )
+    states = _union(passes, present, splitter.moment) | recording.declared_states()
+    return recording.keep_states(details, states, run_id, splitter.wall_seconds(passes), [])

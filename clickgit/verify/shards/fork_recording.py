@@ -7,9 +7,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from clickgit.base.console import some
-from clickgit.decide.ladder import unignored
-from clickgit.store.passes import KEPT_PER_SHARD
-from clickgit.verify.observed import NotKept, Observed, describe_observation
+from clickgit.store.pass_format import KEPT_PER_SHARD
+from clickgit.store.passes import NewPass
+from clickgit.verify.observed import Observed, joined
+from clickgit.verify.outset import NotKept, Outset
+from clickgit.verify.recording import Recording
 from clickgit.verify.shards.code import Usage
 from clickgit.verify.shards.collisions import collisions, footprint, namesakes
 from clickgit_observers.files import is_under, signature
@@ -19,9 +21,10 @@ from clickgit_observers.trace.record import Trace
 
 if TYPE_CHECKING:
     from clickgit.model.check import Check
-    from clickgit.verify.recording import Recording
+    from clickgit.model.passes import Details, ShardFacts
+    from clickgit.store.passes import Labels
     from clickgit.verify.shards.forks import Forks
-    from clickgit.verify.shards.judging import Standing
+    from clickgit.verify.shards.judging import ShardVerdict
     from clickgit.verify.shards.splitter import Round
 
 
@@ -30,8 +33,8 @@ def take_in(
     done: Round,
     result: dict[str, Any],
     folder: str,
-    recording: Recording,
-    standings: dict[str, Standing],
+    outset: Outset,
+    standings: dict[str, ShardVerdict],
 ) -> None:
     execution, trace, parts = done.execution, done.execution.report.trace, forks.parts()
     ran = {name: it | {"kept": []} for name, it in result["parts"].items()}
@@ -71,7 +74,9 @@ def take_in(
         for baseline in standings[name].passes if name in standings else ():
             forks.context.store.revoke(baseline)
     try:
-        _Keeper(forks, done, result, folder, recording).keep(trace)
+        _Keeper(forks, done, result, folder, Recording(forks.context, outset, execution)).keep(
+            trace
+        )
     except NotKept as why:
         done.remark = f"not kept: {why}"
 
@@ -92,15 +97,17 @@ class _Keeper:
         self._forks, self._done, self._result = forks, done, result
         self._folder, self._recording = folder, recording
         self._declared = recording.declared_states()
-        self._facts: dict[str, Any] = {}  # equal ones are one object, and so are encoded once
+        self._details: dict[str, Details] = {}  # equal ones are one object, and so are encoded once
 
     def _observe(self, trace: Trace, number: int, common: Usage | None) -> tuple[Observed, Usage]:
         for path in [it for it in trace.touches if is_under(it + "/", self._folder)]:
             del trace.touches[path]
         moment = self._forks.moment
-        observed = Observed(moment, trace)
+        observed = Observed(moment, trace, self._done.execution.report.observer)
         usage = Usage(read_records(os.path.join(self._folder, f"{number}.records")), common)
-        usage.narrow(observed.states, trace, partial(moment.outlines.of, self._result["python"]))
+        usage.narrow(
+            observed.states, moment.site, trace, partial(moment.outlines.of, self._result["python"])
+        )
         return observed, usage
 
     def keep(self, trace: Trace) -> None:
@@ -110,7 +117,7 @@ class _Keeper:
         if not forks.known.held_still():
             raise NotKept("an installed file changed while it ran")
         states = forks.known.states | self._common.states | self._declared
-        self._shared = self._recording.near_and_far(states)
+        self._shared = self._recording.in_parts(states)
         _settle_bytecode(list(trace.parts.values()))
         in_doubt = {name for it in done.collisions if it.was_seen for name in it.shards}
         passes = []
@@ -126,34 +133,33 @@ class _Keeper:
                 continue
             (check,) = forks.checks(name, parts[name])
             passes.append(self._pass(check, own, shard["seconds"], {}, shard["tests"]))
-            passes[-1][1]["modules"] = shard["modules"]
-            shard["kept"] = [passes[-1][1]["id"]]
+            passes[-1].labels["modules"] = shard["modules"]
+            shard["kept"] = [passes[-1].labels["id"]]
         try:
             # Only a pass shows that what it does at its end, such as a plugin's verdict, was well.
             if not done.execution.status and not forks.more_orders.get("whole"):
                 own, _ = self._observe(trace.parts.get(SESSION, Trace()), SESSION, usage)
-                more = {"inventory": forks.files, "whole": self._result["whole"]}
+                more: ShardFacts = {"inventory": forks.files, "whole": self._result["whole"]}
                 seconds = done.execution.seconds if self._result["whole"] else 0
                 passes.append(self._pass(forks.session, own, seconds, more, 0))
-                done.session = passes[-1][1]["id"]
+                done.session = passes[-1].labels["id"]
         finally:
-            forks.context.store.add_passes(forks.context.commit, passes)
+            forks.context.store.add(forks.context.commit, passes)
 
     def _pass(
-        self, check: Check, own: Observed, seconds: float, more: dict[str, Any], tests: int
-    ) -> tuple[str, dict[str, Any], list[Any]]:
-        facts = self._recording.first_facts(self._done.execution)
-        describe_observation(facts, [self._common.facts, own.facts])
-        whole = {**facts, "output": None, "python": self._result["python"], **more}
-        gaps = [*facts["gaps"], *unignored(facts["connections"], check.rules["ignore_services"])]
-        fields = {
+        self, check: Check, own: Observed, seconds: float, more: ShardFacts, tests: int
+    ) -> NewPass:
+        seen = joined([self._common.observation, own.observation])
+        facts: ShardFacts = {"python": self._result["python"], **more}
+        details = self._recording.first_details()._replace(
+            observation=seen, output=None, shard=facts
+        )
+        labels: Labels = {
             "id": os.urandom(8).hex(),
             "seconds": round(seconds, 3),
-            "inputs": len(own.states) + sum(map(len, self._shared)),
-            "name": "",
-            "complete": not gaps,
+            "complete": seen.is_complete(check.rules),
             "most": KEPT_PER_SHARD,
             "tests": tests,
         }
-        shared_facts = self._facts.setdefault(repr(whole), whole)
-        return check.id, fields, [shared_facts, own.states, *self._shared]
+        shared = self._details.setdefault(repr((seen, facts)), details)
+        return NewPass(check, labels, shared, [own.states, *self._shared])

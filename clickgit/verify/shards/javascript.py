@@ -9,12 +9,13 @@ from glob import escape, glob
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clickgit.decide.ladder import Reuse
+from clickgit.decide.verdicts import Reuse
 from clickgit.git.repository import read_small
 from clickgit.runners.vocabulary import after_run, unwrapped
 from clickgit.store import output
+from clickgit.verify.assessment import Assessment
 from clickgit.verify.attempt import Attempt
-from clickgit.verify.plan import Assessment, Options
+from clickgit.verify.options import Options
 from clickgit.verify.shards.remainder import paths_read
 from clickgit.verify.shards.splitter import Unsplittable
 
@@ -73,8 +74,8 @@ def _require_no_threshold(splitter: Splitter, listing: Check) -> None:
     """Each shard would be held to it alone. To list its files, vitest has read its settings."""
     paths = set(glob(os.path.join(escape(listing.folder), "vite*.config.*")))
     assessment = Assessment(splitter.context, listing)
-    for baseline in assessment.applying():
-        paths |= paths_read(set(baseline.all_inputs()))
+    for verdict in assessment.applying():
+        paths |= paths_read(set(verdict.baseline.states()), splitter.context.site)
     for path in sorted(paths):
         name = splitter.context.repository.relative(path)
         is_own = name != path and "node_modules" not in name.split("/")
@@ -112,9 +113,8 @@ def test_files(splitter: Splitter, turn: Lock) -> list[str]:
     run_id = assessment.verdict.baseline.id if isinstance(assessment.verdict, Reuse) else ""
     if not (run_id and context.private.find(f"output/{run_id}")):
         with open(os.devnull, "wb") as nowhere:
-            options = Options(as_json=True)
-            options.streams = (nowhere.fileno(), nowhere.fileno())
-            attempt = Attempt(assessment.now, options, turn)
+            options = Options(as_json=True, sink=nowhere.fileno())
+            attempt = Attempt(context, assessment.now, options, turn)
             attempt.run(assessment, "the test files may have changed")
         if attempt.execution.status:
             raise Unsplittable("the runner could not list its test files")

@@ -2,84 +2,86 @@
 
 from __future__ import annotations
 
-from clickgit.base.errors import describe
-from clickgit.decide.ladder import Reuse, Run, judge
-from clickgit.inputs.work_tree import Change, Snapshot
+from clickgit.decide.verdicts import Reuse, Run
+from clickgit.inputs.work_tree import WorkTree
+from clickgit.model.inputs import PythonCode
+from clickgit.verify.assessment import verdict_on
 from clickgit.verify.shards.code import difference
 from clickgit.verify.shards.outlines import Outlines
-from clickgit_observers import inputs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from clickgit.decide.ladder import Verdict
+    from collections.abc import Iterable
+
+    from clickgit.decide.verdicts import Verdict
     from clickgit.model.check import Check
-    from clickgit.model.passes import Pass
-    from clickgit_observers.inputs import Input
+    from clickgit.model.inputs import Input, State
+    from clickgit.model.passes import Pass, ShardFacts
+    from clickgit.verify.context import Context
 
-_WORTH_A_SHORTCUT = 200
+_WORTH_A_SWEEP = 200
 
 
-class Moment(Snapshot):
+def shard_facts(baseline: Pass) -> ShardFacts:
+    return baseline.details.shard or {}
+
+
+class Moment(WorkTree):
     """Each state is taken once, and stands for all who ask."""
 
-    def __init__(self, earlier: Snapshot) -> None:
+    def __init__(self, context: Context, earlier: WorkTree) -> None:
         vars(self).update(vars(earlier))
         self.forget()
-        self.outlines: Outlines = getattr(earlier, "outlines", None) or Outlines(self.context)
-        self._entries = self.context.store.reader()
+        self.outlines: Outlines = getattr(earlier, "outlines", None) or Outlines(context)
+        self._context, self._reader = context, context.store.reader()
 
     def forget(self) -> None:
         super().forget()
-        self._contents: dict[str, str] = {}
-        self._states: dict[Input, str] = {}
+        self._contents: dict[str, State] = {}
+        self._states: dict[Input, State | None] = {}
 
-    def live(self) -> Snapshot:
+    def live(self) -> WorkTree:
         """One that looks afresh each time, as a run needs."""
-        snapshot = Snapshot.__new__(Snapshot)
-        vars(snapshot).update(vars(self))
-        snapshot.forget()
-        return snapshot
+        world = WorkTree.__new__(WorkTree)
+        vars(world).update(vars(self))
+        world.forget()
+        return world
 
-    def content(self, path: str) -> str:
+    def content(self, path: str) -> State:
         if path not in self._contents:
             self._contents[path] = super().content(path)
         return self._contents[path]
 
-    def state(self, item: Input) -> str:
-        if item[0] in inputs.CONTENT_KINDS:
-            return self.content(item[1])
+    def state(self, item: Input) -> State | None:
         if item not in self._states:
             self._states[item] = super().state(item)
         return self._states[item]
 
-    def _keep_shortcut(self, part: str, states: dict[Input, str]) -> None:
-        if len(states) > _WORTH_A_SHORTCUT and all(item[0] != inputs.CODE for item in states):
-            super()._keep_shortcut(part, states)
+    def suspects(self, baseline: Pass, part: str) -> Iterable[tuple[Input, State]]:
+        found = super().suspects(baseline, part)
+        if len(self._unswept.get(part, ())) > _WORTH_A_SWEEP and not found:
+            self._keep_sweep(part, self._unswept.pop(part))
+        return [it for it in found if not self._has_same_code(baseline, *it)]
 
-    def _differences(self, baseline: Pass, item: Input, before: str, now: str) -> list[Change]:
-        kind, path, detail = item
-        if kind != inputs.CODE:
-            return super()._differences(baseline, item, before, now)
-        where: str | None = ""
-        if before.rpartition(" ")[0] == now.rpartition(" ")[0]:  # still a file, of the same mode
-            outlines = self.outlines.of(baseline.facts["python"], {path: now})
-            where = difference(detail, outlines[path])
-        return [] if where is None else [Change((kind, path, where), before, now)]
+    def _has_same_code(self, baseline: Pass, item: Input, before: State) -> bool:
+        if not isinstance(item, PythonCode):
+            return False
+        now = self.content(path := self.site.path(item.place))
+        if (now.kind, now.mode) != (before.kind, before.mode):
+            return False
+        python = shard_facts(baseline)["python"]
+        where = difference(item.outline, self.outlines.of(python, {path: now})[path])
+        self._states[item] = now._replace(entries=((where, "function"),) if where else ())
+        return where is None
 
     def baselines(self, check: Check) -> list[Pass]:
-        return self.context.store.baselines(self._entries(check.id))
+        return self._reader.history(check).passes
 
     def verdict(self, check: Check) -> Verdict:
-        parent, self.check = self.check, check
-        try:
-            return judge(self.baselines(check), self)
-        except Exception as error:  # doubt costs a rerun, never a crash
-            return Run("unknown", detail=describe(error))
-        finally:
-            self.check = parent
+        return verdict_on(self._context, check, self.baselines(check), self)
 
 
-class Standing:
+class ShardVerdict:
     """One shard: its checks, and the verdict on each."""
 
     def __init__(self, name: str, checks: list[Check], moment: Moment) -> None:
@@ -89,7 +91,6 @@ class Standing:
         self.miss = next((it for it in self.verdicts if isinstance(it, Run)), None)
 
 
-def modules_of(standings: dict[str, Standing]) -> dict[str, dict[str, str]]:
+def modules_of(standings: dict[str, ShardVerdict]) -> dict[str, dict[str, str]]:
     """For each shard that has a pass, the file that it imported under each top-level name."""
-    passed = {name: it.passes[0] for name, it in standings.items() if it.passes}
-    return {name: baseline.entry.get("modules", {}) for name, baseline in passed.items()}
+    return {name: dict(it.passes[0].modules or {}) for name, it in standings.items() if it.passes}

@@ -8,6 +8,7 @@ import sys
 
 from clickgit.base.spawn import answer_of
 from clickgit.git.repository import read_small
+from clickgit.model.inputs import FILE, State
 from clickgit_observers.probes import FOLDER
 
 TYPE_CHECKING = False
@@ -21,7 +22,7 @@ _LAYOUT = 1
 # As a script it would be compiled anew each time.
 _IMPORTING = "import sys; sys.path.append(sys.argv[1]); import outline; outline.main()"
 _NEEDED_NEXT: tuple[str, ...] = (
-    "clickgit.store.seal",
+    "clickgit.store.encryption",
     "clickgit.verify.shards.composition",
     "hashlib",
 )
@@ -34,13 +35,13 @@ class Outlines:
         self._context = context
         self._known: dict[str, Outline | None] = {}
 
-    def of(self, python: list[Any], states: dict[str, str]) -> dict[str, Outline | None]:
+    def of(self, python: list[Any], states: dict[str, State]) -> dict[str, Outline | None]:
         """For paths in these states. None where that cannot be had, or does not compile."""
         context = self._context
-        names = {p: f"{it.rpartition(' ')[2]}-{python[1]}-{_LAYOUT}" for p, it in states.items()}
+        names = {p: f"{it.content}-{python[1]}-{_LAYOUT}" for p, it in states.items()}
         sources = {}
         for path, name in names.items():
-            if name not in self._known and states[path].startswith("file "):
+            if name not in self._known and states[path].kind == FILE:
                 self._known[name] = context.private.recall(f"outlines/{name}")
                 if self._known[name] is None:
                     source = read_small(path)

@@ -5,34 +5,43 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from clickgit.inputs.work_tree import COMMAND, DECLARED
+from clickgit.model.inputs import CommandOutput, Declared, File, Listing, Placed, State, Stdin
+from clickgit.model.places import ABOVE, TREE, Site
 from clickgit.runners.vocabulary import unwrapped
-from clickgit.verify.cache_inputs import CACHED
-from clickgit_observers import inputs
+from clickgit_observers import aspects
 from clickgit_observers.files import is_under
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    from clickgit.model.inputs import Input
     from clickgit.verify.shards.splitter import Splitter
-    from clickgit_observers.inputs import Input
 
 # Each shard binds what the settings declare, and has no standard input.
-_NOT_INHERITED = (DECLARED, COMMAND, inputs.STDIN)
+_NOT_INHERITED = (Declared, CommandOutput, Stdin)
 
 
-def paths_read(items: set[Input]) -> set[str]:
-    return {path for kind, path, _ in items if kind == inputs.READ}
+def paths_read(items: set[Input], site: Site) -> set[str]:
+    return {
+        site.path(it.place)
+        for it in items
+        if isinstance(it, File) and it.aspect == aspects.READ and it.place.anchor != ABOVE
+    }
 
 
 def _may_be_read(item: Input) -> bool:
-    return item[0] == inputs.READ or (item[0], item[2]) == (inputs.STAT, inputs.REMEMBERED)
+    return isinstance(item, File) and item.aspect in (aspects.READ, aspects.REMEMBERED)
 
 
 class Remainder:
-    def __init__(self, splitter: Splitter, whole: dict[Input, str], shards: set[Input]) -> None:
-        repository, read = splitter.context.repository, paths_read(shards)
-        used = {item[1] for item in whole if _may_be_read(item)}
+    def __init__(self, splitter: Splitter, whole: dict[Input, State], shards: set[Input]) -> None:
+        repository, site = splitter.context.repository, splitter.context.site
+        paths = {
+            it: site.path(it.place)
+            for it in whole
+            if isinstance(it, Placed) and it.place.anchor != ABOVE
+        }
+        read, used = paths_read(shards, site), {at for it, at in paths.items() if _may_be_read(it)}
         # A file that only the whole run reads, such as an untested package, may use any source.
         strays = unread(splitter, used, read)
         if not _is_go(splitter):  # outside the project, they are the parent's own programs
@@ -41,16 +50,16 @@ class Remainder:
         if self.untested:
             read &= set(map(repository.absolute, splitter.files))
         self.left_to_shards = sorted(used & read)
-        self.states: dict[Input, str] = {}
+        self.states: dict[Input, State] = {}
         for item, state in whole.items():
-            kind, path, detail = item
-            if kind in _NOT_INHERITED or (kind == inputs.OUTPUT and detail != CACHED):
+            is_output = isinstance(item, File) and item.aspect == aspects.OUTPUT
+            if is_output or isinstance(item, _NOT_INHERITED):
                 continue
-            if kind == inputs.NAMES:
-                is_own = is_under(path, repository.root) or item not in shards
+            if isinstance(item, Listing):
+                is_own = item.place.anchor == TREE or item not in shards
             else:
                 is_shared = item in shards and not (self.untested or _may_be_read(item))
-                is_own = path not in read and not is_shared
+                is_own = not (is_shared or (isinstance(item, Placed) and paths.get(item) in read))
             if is_own:
                 self.states[item] = state
 

@@ -3,22 +3,33 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypedDict
 
 from clickgit.decide import explain
 from clickgit.verify.shards.admission import Admission
+from clickgit.verify.shards.choice import splitter_for
 from clickgit.verify.shards.collisions import namesakes
 from clickgit.verify.shards.judging import modules_of
-from clickgit.verify.shards.splitter import Unsplittable, splitter_for
+from clickgit.verify.shards.splitter import Unsplittable
 
 if TYPE_CHECKING:
-    from clickgit.inputs.work_tree import Snapshot
+    from clickgit.inputs.work_tree import WorkTree
+    from clickgit.verify.context import Context
 
 _MOST_CHANGES = 10
 
 
-def shard_reports(now: Snapshot) -> list[dict[str, Any]]:
-    splitter, repository, reports = splitter_for(now), now.context.repository, []
+class ShardReport(TypedDict):
+    shard: str
+    state: str
+    explanation: str
+    changes: list[explain.ChangeReport]
+    seconds: float | None
+
+
+def shard_reports(context: Context, now: WorkTree) -> list[ShardReport]:
+    splitter, site = splitter_for(context, now), context.site
+    reports: list[ShardReport] = []
     if splitter.obstacle():
         return []
     costs = splitter.costs
@@ -27,12 +38,12 @@ def shard_reports(now: Snapshot) -> list[dict[str, Any]]:
         if miss:
             has_failed = name in splitter.memory.get("failed", ())
             state = "failed" if has_failed else "stale" if miss.baseline else "never run"
-        changed = explain.distinct(miss.changes if miss else [], repository)[:_MOST_CHANGES]
+        changed = explain.distinct(miss.changes if miss else [], site)[:_MOST_CHANGES]
         reports.append(
             {
                 "shard": name,
                 "state": state,
-                "explanation": explain.reason(miss or standing.verdicts[0], repository),
+                "explanation": explain.reason(miss or standing.verdicts[0], site),
                 "changes": [{"input": it, "change": explain.manner(how)} for it, how in changed],
                 "seconds": costs.get(name),
             }
@@ -40,9 +51,9 @@ def shard_reports(now: Snapshot) -> list[dict[str, Any]]:
     return reports
 
 
-def is_every_shard_reused(now: Snapshot) -> bool:
+def is_every_shard_reused(context: Context, now: WorkTree) -> bool:
     """Whether `verify` would run nothing, although no pass of the suite as a whole applies."""
-    splitter = splitter_for(now)
+    splitter = splitter_for(context, now)
     if splitter.plan["runner"] and not splitter.has_own_session:
         return False  # only running it tells which files it has
     try:
@@ -53,9 +64,9 @@ def is_every_shard_reused(now: Snapshot) -> bool:
     if not standings or any(it.miss for it in standings.values()):
         return False
     is_clear = not (splitter.needs_session(standings) or namesakes(modules_of(standings)))
-    return is_clear and now.context.mode != "shadow" and Admission(splitter).holds()
+    return is_clear and context.mode != "shadow" and Admission(splitter).holds()
 
 
-def tally(reports: list[dict[str, Any]]) -> str:
+def tally(reports: list[ShardReport]) -> str:
     states = Counter(report["state"] for report in reports)
     return ", ".join(f"{number} {state}" for state, number in states.items())

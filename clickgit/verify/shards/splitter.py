@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from clickgit.model.check import Check
-from clickgit.verify.shards.judging import Moment, Standing
+from clickgit.verify.shards.judging import Moment, ShardVerdict
 from clickgit_observers.probes.parts import share_of
 
 TYPE_CHECKING = False
@@ -11,10 +11,11 @@ if TYPE_CHECKING:
     from typing import Any
 
     from clickgit.git.private_folder import Lock
-    from clickgit.inputs.work_tree import Snapshot
+    from clickgit.inputs.work_tree import WorkTree
     from clickgit.model.passes import Pass
     from clickgit.runners.whole import Execution
-    from clickgit.verify.plan import Options
+    from clickgit.verify.context import Context
+    from clickgit.verify.options import Options
     from clickgit.verify.shards.collisions import Collision
     from clickgit_observers.probes.parts import Part
     from clickgit_policy.compiled import Plan, Rules
@@ -42,16 +43,16 @@ class Round:
 class Splitter:
     has_own_session = False  # the runner itself finds the files, and has the last word
 
-    def __init__(self, now: Snapshot, plan: Plan) -> None:
-        self.context, self.parent, self.plan = now.context, now.check, plan
-        self.moment = Moment(now)
+    def __init__(self, context: Context, now: WorkTree, plan: Plan) -> None:
+        self.context, self.parent, self.plan = context, now.setting.check, plan
+        self.moment = Moment(context, now)
         parent, key = self.parent, self.context.key
         # Shares of one suite have the same shards, so these names leave the share out.
         self._suite = key.digest(
             "suite", self.context.repository.root, parent.folder, parent.name, *parent.argv
         )
         self.memory: dict[str, Any] = self.context.private.recall(f"shards/{self._suite}") or {}
-        self.session = self.child("session", f"{plan['digest']}{parent.share}", parent.argv)
+        self.session = self.child("session", f"{plan['digest']}{list(parent.share)}", parent.argv)
         self.files: list[str] = self.memory.get("files", [])
 
     def child(
@@ -75,19 +76,23 @@ class Splitter:
         )
 
     def look_again(self) -> None:
-        self.moment = Moment(self.moment)
+        self.moment = Moment(self.context, self.moment)
 
-    def standings(self) -> dict[str, Standing]:
+    def standings(self) -> dict[str, ShardVerdict]:
         parts = self.parts()
-        own = share_of(list(parts), self.plan["seconds"], self.parent.share)
-        return {name: Standing(name, self.checks(name, parts[name]), self.moment) for name in own}
+        own = share_of(list(parts), self.plan["seconds"], list(self.parent.share))
+        return {
+            name: ShardVerdict(name, self.checks(name, parts[name]), self.moment) for name in own
+        }
 
-    def urgency(self, standings: dict[str, Standing]) -> dict[str, int]:
+    def urgency(self, standings: dict[str, ShardVerdict]) -> dict[str, int]:
         """Those that failed last time come first, then those whose own files were edited."""
-        parts, relative, found = self.parts(), self.context.repository.relative, {}
+        parts, found = self.parts(), {}
         for name, standing in standings.items():
             changed = (
-                {relative(it.subject) for it in standing.miss.changes} if standing.miss else set()
+                {it.place.path for it in standing.miss.changes if it.place}
+                if standing.miss
+                else set()
             )
             is_edited = not changed.isdisjoint(parts[name]["files"])
             found[name] = 0 if name in self.memory.get("failed", ()) else 1 if is_edited else 2
@@ -141,23 +146,11 @@ class Splitter:
     def keep_session(self, whole: Pass | None) -> None:
         """Hear of a whole pass, and of its baseline if it earned one."""
 
-    def needs_session(self, standings: dict[str, Standing]) -> bool:
+    def needs_session(self, standings: dict[str, ShardVerdict]) -> bool:
         """Whether the runner has to start although no shard is known to be stale."""
         return False
 
     def run(
-        self, standings: dict[str, Standing], stale: list[str], options: Options, turn: Lock
+        self, standings: dict[str, ShardVerdict], stale: list[str], options: Options, turn: Lock
     ) -> Round:
         raise NotImplementedError
-
-
-def splitter_for(now: Snapshot) -> Splitter:
-    plan = now.check.rules["plan"]
-    assert plan is not None
-    if plan["runner"] in ("pytest", "unittest"):
-        from clickgit.verify.shards.forks import Forks
-
-        return Forks(now, plan)
-    from clickgit.verify.shards.commands import Commands
-
-    return Commands(now, plan)

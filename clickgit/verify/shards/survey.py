@@ -12,13 +12,15 @@ from clickgit.base.errors import Refusal
 from clickgit.model.check import Check
 from clickgit.runners.vocabulary import runner_name
 from clickgit.runners.whole import exit_as
+from clickgit.verify.assessment import Assessment
 from clickgit.verify.attempt import Attempt
-from clickgit.verify.plan import Assessment, Options
+from clickgit.verify.options import Options
 from clickgit.verify.shards import javascript
 from clickgit.verify.shards.admission import ADMITTED, Admission
+from clickgit.verify.shards.choice import splitter_for
 from clickgit.verify.shards.forks import Forks
 from clickgit.verify.shards.proposal import compiled
-from clickgit.verify.shards.splitter import Round, Splitter, Unsplittable, splitter_for
+from clickgit.verify.shards.splitter import Round, Splitter, Unsplittable
 from clickgit_observers.probes.parts import test_files
 
 if TYPE_CHECKING:
@@ -60,13 +62,12 @@ class Survey:
     def _splitter(self, **changes: Any) -> Splitter:
         check, plan = self._check, compiled(self._context, self._entry | changes)
         trial = Check(check.id, check.argv, check.folder, check.name, {**check.rules, "plan": plan})
-        return splitter_for(Assessment(self._context, trial).now)
+        return splitter_for(self._context, Assessment(self._context, trial).now)
 
     def _run(self, splitter: Splitter, only: str = "", whole: bool = False) -> Round:
         """Every shard, or `only` one, or all as one."""
-        options = Options(fresh=True)
         with tempfile.TemporaryFile() as said, self._context.private.lock(self._check.id) as turn:
-            options.streams = (said.fileno(), said.fileno())
+            options = Options(fresh=True, sink=said.fileno())
             try:
                 splitter.resolve(options, turn)
             except Unsplittable as why:
@@ -83,13 +84,13 @@ class Survey:
                     "collected": [sorted(self._files)],
                 }
             if whole and not self._is_python:
-                attempt = Attempt(splitter.moment.live(), options, turn)
+                attempt = Attempt(self._context, splitter.moment.live(), options, turn)
                 attempt.execute(attempt.observers())
                 done = Round(attempt.id, attempt.execution)
             else:
                 done = splitter.run(standings, [only] if only else list(standings), options, turn)
             if whole:
-                noted = Attempt(splitter.moment.live(), options, turn)
+                noted = Attempt(self._context, splitter.moment.live(), options, turn)
                 noted.id, noted.execution = done.id, done.execution
                 noted.add_to_journal("it was measured, in order to split it")
             said.seek(max(0, said.seek(0, os.SEEK_END) - _SHOWN_BYTES))
@@ -119,7 +120,7 @@ class Survey:
         splitter.remember(clashed=False, whole_seconds=self.whole_seconds)
         if self._is_python:
             Admission(splitter).set(ADMITTED)
-        self._context.store.fold()
+        self._context.store.flush()
         seconds = {name: round(it["seconds"], 2) for name, it in sorted(done.shards.items())}
         return {name: value for name, value in self._entry.items() if value} | {"seconds": seconds}
 
@@ -132,11 +133,11 @@ class Survey:
             raise Refusal(f"It cannot be split: {done.doubt}.")
         if done.execution.status:
             before = Assessment(self._context, self._check)
-            for baseline in before.applying():
-                self._context.store.revoke(baseline)
+            for verdict in before.applying():
+                self._context.store.revoke(verdict.baseline)
             if self._check.rules["plan"]:
-                Admission(splitter_for(before.now)).hear_of_whole_failure()
-            self._context.store.fold()
+                Admission(splitter_for(self._context, before.now)).hear_of_whole_failure()
+            self._context.store.flush()
             write_all(2, self._output)
             raise Refusal("The suite must pass before it can be split.", status=1)
         if self._is_python and not done.shards:

@@ -6,12 +6,13 @@ import os
 
 from clickgit.base.console import say
 from clickgit.decide import explain
-from clickgit.decide.ladder import Reuse
+from clickgit.decide.verdicts import Reuse
 from clickgit.git.private_folder import load
 from clickgit.model.check import Check
+from clickgit.verify.assessment import Assessment
 from clickgit.verify.attempt import Attempt
 from clickgit.verify.context import open_context
-from clickgit.verify.plan import Assessment, Options, usable
+from clickgit.verify.options import Options
 from clickgit.verify.shards.collisions import footprint
 
 TYPE_CHECKING = False
@@ -26,12 +27,12 @@ def run_job(path: str) -> int:
     result: dict[str, Any] = {"kept": [], "footprint": (set(), set(), set()), "interrupted": False}
     for check in (Check(*fields) for fields in job):
         assessment = Assessment(context, check)
-        if isinstance(verdict := usable(assessment, options), Reuse):
+        if isinstance(verdict := assessment.usable(options), Reuse):
             result["kept"].append(verdict.baseline.id)
             continue
         with context.private.lock(check.id) as turn:
-            attempt = Attempt(assessment.now, options, turn)
-            attempt.run(assessment, explain.reason(verdict, context.repository))
+            attempt = Attempt(context, assessment.now, options, turn)
+            attempt.run(assessment, explain.reason(verdict, context.site))
         if attempt.remark:
             say(attempt.remark)
         if trace := attempt.execution.report.trace:

@@ -167,7 +167,7 @@ class TraceBuilder:
         views = self._trace.views.setdefault(path, {})
         if program in views:
             first, _, strays = views[program]
-            strays.update(e for e in set(entries) ^ set(first) if e[1:] not in written)
+            strays.update(e for e in set(entries) ^ set(first) if e[0] not in written)
         else:
             views[program] = View((entries, set(written), set()))
             # A descriptor may come from another program, which then had the only opening.

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from clickgit_observers.trace.record import PREPARING, READ, SEEKING, STAT
+from clickgit_observers.events import PREPARING, READ, SEEKING, STAT
 
 _PYTHON = r"python.*|pypy.*|\(preparing.*"
 _NODE = r"node|nodejs|bun|esbuild"

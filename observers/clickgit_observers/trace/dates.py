@@ -6,9 +6,10 @@ import os
 import re
 from stat import S_ISREG
 
+from clickgit_observers.ambient import UTC
+from clickgit_observers.events import READ
 from clickgit_observers.files import MODE, is_under
-from clickgit_observers.inputs import UTC
-from clickgit_observers.trace.record import READ, Trace
+from clickgit_observers.trace.record import Trace
 
 # Where no probe could see what ran, the text of the code has to do.
 _NAMES_A_CLOCK = re.compile(

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import marshal
 
-from clickgit_observers.events import *  # noqa: F403  (a trace is read in these words too)
 from clickgit_observers.files import Signature
+from clickgit_observers.listing import Entry
 
 Uses = dict[str, int]
 """For each program by name, the bits of `events` for how it looked, or for how it wrote."""
@@ -30,13 +30,13 @@ class Touch(tuple[Signature, Uses, Uses]):
         return self[2]
 
 
-class View(tuple[list[str], set[str], set[str]]):
+class View(tuple[list[Entry], set[str], set[Entry]]):
     """A folder as one program listed it."""
 
     __slots__ = ()
 
     @property
-    def entries(self) -> list[str]:
+    def entries(self) -> list[Entry]:
         """At its first listing."""
         return self[0]
 
@@ -46,7 +46,7 @@ class View(tuple[list[str], set[str], set[str]]):
         return self[1]
 
     @property
-    def strays(self) -> set[str]:
+    def strays(self) -> set[Entry]:
         """Entries that came or went between its listings, with no write of the run behind them."""
         return self[2]
 

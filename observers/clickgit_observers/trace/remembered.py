@@ -7,9 +7,10 @@ import re
 from collections.abc import Iterable
 from stat import S_ISREG
 
+from clickgit_observers.events import READ
 from clickgit_observers.files import MODE, is_under
 from clickgit_observers.trace.caches import BUILDERS
-from clickgit_observers.trace.record import READ, Trace
+from clickgit_observers.trace.record import Trace
 
 # These builders name, in files that they read back, each source that they have stopped reading.
 RECORD_KEEPERS = ("cargo", "go")

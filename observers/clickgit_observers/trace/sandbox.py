@@ -20,4 +20,4 @@ def strip_placeholders(trace: Trace, root: str) -> None:
         for path in [path for path in table if (path + "/").startswith(places)]:
             del table[path]
     for entries, _, _ in trace.views.get(root, {}).values():
-        entries[:] = [entry for entry in entries if entry[1:] not in folders]
+        entries[:] = [entry for entry in entries if entry[0] not in folders]

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from stat import S_ISDIR, S_ISREG
 
+from clickgit_observers.events import IMPORTING, READ, STAT
 from clickgit_observers.files import MODE, is_under, signature
-from clickgit_observers.trace.record import IMPORTING, READ, STAT, Trace
+from clickgit_observers.trace.record import Trace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from clickgit_observers.trace.record import MOVED_FOLDER, Trace
+from clickgit_observers.events import MOVED_FOLDER
+from clickgit_observers.trace.record import Trace
 
 
 def reinstalled_by_tox(trace: Trace) -> tuple[str, ...]:

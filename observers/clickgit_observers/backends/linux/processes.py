@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
+from clickgit_observers.ambient import UTC
 from clickgit_observers.backends.linux.libc import checked, libc
 from clickgit_observers.events import PREPARING, SEEKING
-from clickgit_observers.inputs import UTC
 from clickgit_observers.listing import CACHE_NAMES
 from clickgit_observers.signals import signal
 from clickgit_observers.trace.times import speaks_of_times

@@ -1,32 +1,51 @@
-"""Verifying named checks: the stale ones run, side by side where they may."""
+"""`verify`: one command, or named checks, of which the stale ones run side by side."""
 
 from __future__ import annotations
 
 from clickgit.base.console import emit_json
-from clickgit.decide.ladder import Reuse
-from clickgit.verify.context import Context, open_context
-from clickgit.verify.plan import Assessment, Options, Outcome, mention_policy, reuse, usable, verify
+from clickgit.base.errors import describe
+from clickgit.decide.verdicts import Reuse
+from clickgit.receipts.aftermath import verify_and_settle
+from clickgit.verify.assessment import Assessment
+from clickgit.verify.context import Context, current_folder, open_context
+from clickgit.verify.plan import mention_policy, reuse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Sequence
 
     from clickgit.model.check import Check
+    from clickgit.verify.options import Options
+    from clickgit.verify.workers import Result
 
-    Result = dict[str, Any]
+
+def verify_command(argv: list[str], options: Options, session: str) -> int:
+    try:
+        context = open_context(session=session)
+        context.require_commit()
+        check = context.check(argv, current_folder())
+    except Exception as error:  # a fault of ours must never keep the check from running
+        from clickgit.verify.bare import run_bare
+
+        return run_bare(argv, options, describe(error))
+    mention_policy(context, [check])
+    outcome = verify_and_settle(context, check, options)
+    if options.as_json:
+        emit_json(outcome.as_json())
+    return outcome.status
 
 
-def verify_named(names: list[str], options: Options) -> int:
-    context = open_context()
+def verify_named(names: list[str], options: Options, session: str) -> int:
+    context = open_context(session=session)
     context.require_commit()
     checks = context.named_checks(names)
     mention_policy(context, checks)
-    options.brief = True
     if options.share:
         checks = _share(context, checks, options.share, dealt=not names)
     if len(checks) == 1:
-        outcome = verify(context, checks[0], options)
-        results, status = [outcome.as_json(context)], outcome.status
+        outcome = verify_and_settle(context, checks[0], options)
+        results: list[Result] = [outcome.as_json()]
+        status = outcome.status
     else:
         results = verify_all(context, checks, options)
         status = next((result["exit_status"] for result in results if result["exit_status"]), 0)
@@ -35,7 +54,7 @@ def verify_named(names: list[str], options: Options) -> int:
     return status
 
 
-def _share(context: Context, checks: list[Check], share: list[int], dealt: bool) -> list[Check]:
+def _share(context: Context, checks: list[Check], share: Sequence[int], dealt: bool) -> list[Check]:
     """Of every named check, those that are not split are dealt out among the shares."""
     unsplit = [check for check in checks if not check.rules["plan"]]
     own = unsplit[share[0] - 1 :: share[1]] if dealt else unsplit
@@ -53,7 +72,7 @@ def verify_all(context: Context, checks: list[Check], options: Options) -> list[
     # A check that runs may change what another depends on, so those judged current wait, and are
     # judged again once the rest have finished.
     while True:
-        verdicts = {check.name: usable(Assessment(context, check), options) for check in unrun}
+        verdicts = {check.name: Assessment(context, check).usable(options) for check in unrun}
         stale = [check for check in unrun if not isinstance(verdicts[check.name], Reuse)]
         if not stale:
             break
@@ -65,8 +84,7 @@ def verify_all(context: Context, checks: list[Check], options: Options) -> list[
     for check in unrun:
         verdict = verdicts[check.name]
         assert isinstance(verdict, Reuse)
-        reuse(context, check, verdict, options)
-        results[check.name] = Outcome(check, verdict).as_json(context)
+        results[check.name] = reuse(context, check, verdict, options).as_json()
     ordered = [results[check.name] for check in checks]
     if anything_ran:
         from clickgit.cli.progress import show_results
