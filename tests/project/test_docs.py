@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -41,6 +42,35 @@ def test_links_lead_somewhere():
                 assert anchor in [
                     re.sub("[,`]", "", h).lower().replace(" ", "-") for h in headings
                 ], (page, anchor)
+
+
+def test_the_architecture_has_the_layers_that_are_enforced():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]
+    enforced = [row for it in contracts["contracts"] if "containers" in it for row in it["layers"]]
+    section = (ROOT / "docs/architecture.md").read_text().split("## Layers")[1].split("\n## ")[0]
+    rows = re.findall(r"(?m)^\| `(.*?)` \|", section)
+    assert [row.replace("`, `", " | ") for row in rows] == enforced
+
+
+@pytest.mark.parametrize("page", ["architecture", "storage"])
+def test_named_modules_exist(page):
+    folders = ("clickgit", "observers", "policy", "hooks", "tests")
+    paths = [f"/{it.with_suffix('')}/" for top in folders for it in (ROOT / top).rglob("*.py")]
+    text = (ROOT / "docs" / f"{page}.md").read_text()
+    names = re.findall(r"`((?!refs/)\w+(?:/\w+)+)(?:\.py)?`", text)
+    assert names
+    assert [name for name in names if not any(f"/{name}/" in path for path in paths)] == []
+
+
+@pytest.mark.slow
+def test_a_new_work_tree_reuses_the_pass(repo):
+    session = re.search(r"```console\n(.*?)```", (ROOT / "docs/reuse.md").read_text(), re.S)[1]
+    move, verify, said = (line.removeprefix("$ ") for line in session.splitlines())
+    repo.commit({"conftest.py": ""})
+    repo.sh(verify)
+    pattern = re.sub(r"\d\\\.\d", "[0-9.]+", re.escape(said))
+    pattern = pattern.replace("/src/shop", re.escape(str(repo.path)))
+    assert re.fullmatch(pattern, repo.sh(f"{move} && {verify}").stderr.strip())
 
 
 def test_the_readmes_session(repo):
