@@ -122,8 +122,10 @@ def _itemised(change: Change, world: World, is_elsewhere: bool) -> Iterator[Chan
 
 
 def _comes_with_the_move(change: Change) -> bool:
-    """In a linked work tree `.git` is a file. Code that names it is caught by its spelling."""
+    if change.place and change.aspect == aspects.OUTPUT and change.now == ABSENT:
+        return f"/{change.place.path}".endswith(aspects.PROGRESS_ENDINGS)
     if change.place == DOT_GIT:
+        # In a linked work tree it is a file. Code that names it is caught by its spelling.
         return change.is_entry or ABSENT not in (change.before, change.now)
     return change.place == ROOT and change.aspect == aspects.MODE
 
@@ -146,14 +148,16 @@ class _Search:
 
     def passed_over(self, place: Place | None) -> bool:
         """Whether it is gone along with something that such a search did nothing with."""
-        from clickgit_observers.listing import matcher
+        from clickgit_observers.listing import CACHE_NAMES, matcher
 
         if place is None or place.anchor != TREE:
             return False
         while place != ROOT and self._world.state(File(place.parent, aspects.TYPE)) == ABSENT:
             place = place.parent
         patterns = self._sought.get(place.parent)
-        return bool(patterns and not matcher(patterns)(place.name) and place not in self._used)
+        if patterns is None or place in self._used:
+            return False
+        return place.name in CACHE_NAMES or bool(patterns and not matcher(patterns)(place.name))
 
 
 def _is_use(item: Placed, state: State) -> bool:

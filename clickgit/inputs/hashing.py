@@ -49,6 +49,8 @@ class Hashing:
     def _portable(self, path: str, data: bytes) -> str:
         if path.endswith(".dist-info/RECORD"):  # it has the hashes of scripts that spell the root
             data = b"\n".join(row.rsplit(b",", 2)[0] for row in data.splitlines())
+        elif path.endswith(".dist-info/uv_cache.json"):  # only when uv built the rest
+            data = b""
         elif not any(place in data for place in self._places):
             return ""
         return self._key.digest("portable", self._site.unspelled(os.fsdecode(data)))

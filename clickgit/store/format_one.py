@@ -16,6 +16,7 @@ from clickgit.model.places import Site
 from clickgit.store.key import Key
 from clickgit.store.rows import details_row, state_rows
 from clickgit_observers import aspects
+from clickgit_observers.listing import DOT_FOLDERS_TOO
 
 _ENTRY_KINDS = {"f": FILE, "d": FOLDER, "l": LINK, "s": SPECIAL}
 _SHARD_FACTS = ("inventory", "whole", "left_to_shards", "python")
@@ -59,7 +60,8 @@ def _input(site: Site, kind: str, subject: str, detail: str, text: str) -> tuple
     place = site.place(subject)
     match kind:
         case "names":
-            listing = inputs.Listing(place, tuple(filter(None, detail.split("/"))))
+            patterns = (*detail.split("/"), DOT_FOLDERS_TOO) if detail else ()
+            listing = inputs.Listing(place, patterns)
             head, *names = text.split("/")
             entries = tuple(sorted((it[1:], _ENTRY_KINDS[it[0]]) for it in names))
             return listing, _file_state(head)._replace(entries=entries)

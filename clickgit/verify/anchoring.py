@@ -81,7 +81,8 @@ class Anchoring:
                 self._heights.append(where[0])
         sought = self._sought(states, outside)
         for item, (height, branch, rest) in outside.items():
-            is_absolute = self._is_absolute(height, branch, states[item])
+            held = ABSENT if item.aspect == aspects.WRITABLE else states[item]
+            is_absolute = self._is_absolute(height, branch, held)
             if rest in sought and item.aspect in (*_LOOKS, aspects.TYPE):
                 if not is_absolute:
                     del kept[item]

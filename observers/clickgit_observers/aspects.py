@@ -10,5 +10,8 @@ TYPE = "type"  # type alone; a symlink's target; absence
 MTIME = "mtime"  # modification time, where a tool may have trusted it wrongly
 WRITABLE = "writable"  # that a path outside the work tree can be written over
 
+# A tool reads a file with such an ending to skip work, and then brings it up to date.
+PROGRESS_ENDINGS = (".tsbuildinfo", "/.eslintcache", "/.stylelintcache", "/.prettier-cache")
+
 STATTED = (STAT, REMEMBERED)
 OF_CONTENT = (READ, *STATTED, OUTPUT, CACHED)

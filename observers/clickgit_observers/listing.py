@@ -26,6 +26,8 @@ CACHE_NAMES = frozenset(
         *(".vite", ".vite-temp", ".vitest-cache"),
     )
 )
+# Among a listing's patterns, it says that the search also goes into folders such as `.github`.
+DOT_FOLDERS_TOO = ":dot-folders"
 # Agent sandboxes mount these, empty, at the root of a repository while a command runs.
 _PLACEHOLDERS = frozenset((".agents", ".aws", ".claude", ".codex"))
 _MOST_ENTRIES_SEARCHED = 2_000
@@ -87,6 +89,8 @@ def is_inert(entry: Entry, patterns: Sequence[str], list_below: Lister) -> bool:
     wanted = matcher(patterns)
     if kind != FOLDER or (wanted(name) if patterns else name not in _PLACEHOLDERS):
         return False
+    if patterns and name[0] == "." and DOT_FOLDERS_TOO not in patterns:
+        return True
     pending, searched = [name], 0
     while pending:
         if (entries := list_below(folder := pending.pop())) is None:

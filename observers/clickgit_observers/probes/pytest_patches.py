@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from .patching import Function
 
+_DOT_FOLDERS_TOO = ":dot-folders"  # as in `listing`, which a probe cannot import
 _OPTIONS_THAT_USE_THE_CACHE = ("lf", "failedfirst", "newfirst", "stepwise", "cacheshow")
 
 
@@ -28,7 +29,8 @@ def _collected_patterns(config: "Any") -> "str | None":
             if not implementation.function.__module__.startswith("_pytest."):
                 return None
     globs = config.getoption("doctestglob", None) or ["test*.txt"]
-    return "/".join([MODULES, *(glob.rpartition("/")[2].lower() for glob in globs)])
+    reach = [] if ".*" in config.getini("norecursedirs") else [_DOT_FOLDERS_TOO]
+    return "/".join([MODULES, *reach, *(glob.rpartition("/")[2].lower() for glob in globs)])
 
 
 def _patch_paths(module: "Any") -> None:

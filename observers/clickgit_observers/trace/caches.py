@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 
+from clickgit_observers.aspects import PROGRESS_ENDINGS
 from clickgit_observers.events import PREPARING, READ, SEEKING, STAT
 
 _PYTHON = r"python.*|pypy.*|\(preparing.*"
@@ -149,10 +150,7 @@ WRITERS = re.compile(
 ).fullmatch
 # A linker opens its old output only to be rid of it.
 _LINKERS = re.compile(r"(?:.+-)?(?:ld|lld|mold)(?:[-.][\w.]+)?").fullmatch
-# A tool reads one of these to skip work, and then brings it up to date.
-PROGRESS_FILES = re.compile(
-    r".*(?:\.tsbuildinfo|/\.eslintcache|/\.stylelintcache|/\.prettier-cache)"
-).fullmatch
+PROGRESS_FILES = re.compile(f".*(?:{'|'.join(map(re.escape, PROGRESS_ENDINGS))})").fullmatch
 _PROGRESS_KEEPERS = re.compile(rf"{_NODE}|tsc|tsgo").fullmatch
 # Tools clear these away before they write them anew.
 REPORTS = re.compile(
