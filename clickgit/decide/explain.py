@@ -165,7 +165,7 @@ def reason(verdict: Verdict, site: Site) -> str:
             text = "this task has changed nothing since"
         elif verdict.authority == POLICY:
             paths = some(list(verdict.safe_changes), 10)
-            text = f"policy calls {paths} safe" if paths else "Git shows no other change since"
+            text = f"policy calls {paths} safe" if paths else "Git shows no change since"
         return text + (
             f"; not checked: {some(list(verdict.unchecked))}" if verdict.unchecked else ""
         )

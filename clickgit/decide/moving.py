@@ -37,7 +37,7 @@ def tie_to_its_place(details: Details, here: Site, rules: Rules) -> str:
 def _unusual(root: str) -> set[str]:
     letters = set(root.replace("/.", "/")) - set("/_-")
     return {
-        f"a {it!r}" if it.isascii() else "a letter outside ASCII"
+        "a space" if it == " " else f"a {it!r}" if it.isascii() else "a letter outside ASCII"
         for it in letters
         if not (it.isascii() and it.isalnum())
     }

@@ -80,6 +80,7 @@ def collect(context: Storage) -> dict[str, int]:
         unwanted += (
             p for it in ("parts", "confirmed", "seen") for p in private.paths_in(f"index/{it}")
         )
+        unwanted += private.find("index/catalog")
         ids = parts | {entry["id"] for entry in passes}
         for folder in ("index/rows", "index/sweeps", "index/places"):
             paths = private.paths_in(folder)

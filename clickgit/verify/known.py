@@ -9,7 +9,7 @@ from clickgit.base.errors import Refusal
 from clickgit.model.check import Check
 from clickgit.store import journal
 from clickgit.store.journal import Event, Reused
-from clickgit.verify.context import Context
+from clickgit.verify.context import Context, current_folder
 
 MOST_UNNAMED = 30
 
@@ -53,5 +53,8 @@ class KnownChecks:
         exact = [check for check in checks if check.argv == words or [check.label] == words]
         if found := exact or [check for check in checks if check.argv[: len(words)] == words]:
             return found
+        here = self._context.check(words, current_folder())
+        if self._context.store.history(here).passes:  # from another work tree
+            return [here]
         hint = f"There is {some([c.label for c in checks], 5)}." if checks else "None has run yet."
         raise Refusal(f"No check is known as {' '.join(words)!r}.", hint)

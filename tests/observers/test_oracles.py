@@ -7,6 +7,7 @@ import re
 import pytest
 
 from clickgit.git.repository import discover
+from clickgit.model.inputs import Placed
 from clickgit.verify.context import open_context
 from clickgit_observers.backends.linux import syscalls
 from room import PYTEST
@@ -30,9 +31,16 @@ def test_every_path_that_strace_sees_is_an_input(observed, argv, monkeypatch):
     repo.click("verify", "--", *argv)
     monkeypatch.chdir(repo.path)
     context = open_context(discover(str(repo.path)))
-    entries = context.store.entries(context.check(list(argv), str(repo.path)).id)
-    inputs = context.store.baselines(entries)[0].all_inputs()
-    bound, read = {item[1] for item in inputs}, {item[1] for item in inputs if item[0] == "read"}
+    (baseline,) = context.store.history(context.check(list(argv), str(repo.path))).passes
+    placed = [item for item in baseline.states() if isinstance(item, Placed)]
+    bound = {path for item in placed for path in baseline.details.site.paths(item.place)}
+    bound.update(baseline.details.site.parents())  # which are there as long as the tree is
+    read = {
+        path
+        for item in placed
+        if item[1] == "read"
+        for path in baseline.details.site.paths(item.place)
+    }
 
     missed, compared = [], 0
     for call, base, name, rest in CALL.findall(log.read_text()):

@@ -57,7 +57,7 @@ def test_touches_and_views_arrive_with_their_names(tmp_path: Path, observer: str
     touch = trace.touches[f"{tmp_path}/new"]
     assert (touch.before, touch.looks, [*touch.writes.values()]) == (ABSENT, {}, [REPLACE])
     (view,) = trace.views[str(tmp_path)].values()
-    assert ("fold" in view.entries, view.written, view.strays) == (True, {"new"}, set())
+    assert (("old", "file") in view.entries, view.written, view.strays) == (True, {"new"}, set())
 
 
 def test_only_trouble_with_signals_is_one_backends_own(tmp_path: Path, observer: str) -> None:

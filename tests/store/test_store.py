@@ -182,6 +182,7 @@ def test_a_hit_loads_none_of_the_slow_modules(repo):
         loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
         assert "reused" in log
         slow = "pygit2 pydantic typer rich pathspec json re typing enum subprocess hashlib"
+        slow += " cryptography collections"
         assert not loaded & set(slow.split())
 
 

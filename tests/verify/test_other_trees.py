@@ -48,6 +48,12 @@ def test_a_pass_holds_in_another_tree_until_the_content_differs(repo, path, how)
     assert repo.json("verify", *first.words)["baseline"]["made_in"] is None
 
 
+def test_why_answers_for_a_command_that_has_only_run_in_another_tree(repo):
+    first = repo.script(CAT).runs()
+    other = tree(repo).write({"data.txt": "no\n"})
+    assert "data.txt changed" in other.click("why", *first.words).stdout
+
+
 def test_a_pass_outlives_the_move_of_its_checkout(repo):
     first = repo.script(CAT).runs()
     repo.path.rename(repo.room.path / "moved")
