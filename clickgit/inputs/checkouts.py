@@ -13,6 +13,11 @@ from clickgit_policy.compiled import CONFIG
 _ABSOLUTE_PATH = re.compile(r"""(?m)(?:^|['"])((?:/|[A-Za-z]:\\)[^'"\r\n]+)""")
 
 
+def paths_named_in(path: str) -> list[str]:
+    """Where an editable install's file leads."""
+    return _ABSOLUTE_PATH.findall(os.fsdecode(read_small(path)))
+
+
 def linked_checkout(root: str, folder: str, argv: list[str], env: dict[str, str]) -> str:
     """Another checkout that a command's imports may reach, judged from its set-up alone.
 
@@ -27,7 +32,7 @@ def linked_checkout(root: str, folder: str, argv: list[str], env: dict[str, str]
         for site in ("lib/python*/site-packages", "Lib/site-packages"):
             for name in ("*.pth", "*.egg-link", "_*editable*.py"):
                 for path in glob(f"{prefix}/{site}/{name}"):
-                    leads += _ABSOLUTE_PATH.findall(os.fsdecode(read_small(path)))
+                    leads += paths_named_in(path)
     for place in map(escape, (root, os.path.dirname(root))):
         packages = glob(f"{place}/node_modules/*") + glob(f"{place}/node_modules/@*/*")
         leads += (

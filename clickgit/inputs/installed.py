@@ -19,10 +19,18 @@ _FIXTURES = re.compile(r"_*fixtures?_*|testdata").fullmatch
 _INSTALLED = re.compile(
     r"node_modules|\.venv|\.tox|\.nox|\.pixi|\.direnv|\.eggs|__pypackages__|.+\.(?:egg|dist)-info"
     r"|\.yarn|\.pnp\..+|\.pnpm-store|\.bundle|\.hypothesis"
-    # An install writes these, where a project does not commit them.
-    r"|(?:Cargo|uv|poetry|pdm|yarn|bun|Gemfile|composer)\.lock|package-lock\.json|pnpm-lock\.yaml"
     r"|\.(?:python|node|ruby)-version|\.tool-versions|\.pdm-python"
 ).fullmatch
+# An install writes each beside its manifest, where a project does not commit it.
+_LOCK_FILES = {
+    **dict.fromkeys(("uv.lock", "poetry.lock", "pdm.lock"), "pyproject.toml"),
+    **dict.fromkeys(
+        ("package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"), "package.json"
+    ),
+    "Cargo.lock": "Cargo.toml",
+    "Gemfile.lock": "Gemfile",
+    "composer.lock": "composer.json",
+}
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta", "composer/installed.json")
 _LITTER = re.compile(
     r"(?:^|/)(?:\.DS_Store|Thumbs\.db|\.idea|\.vscode|\.claude|\.codex|\.cursor|\.husky|\.envrc"
@@ -55,6 +63,8 @@ def _holds_environment(root: str, folder: str) -> bool | None:
 
 
 def _is_installed(root: str, path: str, name: str) -> bool:
+    if name in _LOCK_FILES:
+        return os.path.exists(os.path.join(root, os.path.dirname(path), _LOCK_FILES[name]))
     marks = (os.path.join(root, path, mark) for mark in _ENVIRONMENT_MARKS)
     return bool(_INSTALLED(name)) or (not name.endswith(CODE) and any(map(os.path.exists, marks)))
 

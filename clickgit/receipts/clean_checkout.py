@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import re
 import shutil
@@ -13,13 +12,11 @@ from tempfile import TemporaryDirectory
 
 from clickgit.git.repository import NO_HOOKS, Repository, checkout_of, open_checkout
 from clickgit.git.submodules import Submodule, submodules
-from clickgit.git.work_tree import net_changes, tree_state
 from clickgit.inputs.checked_out import line_end_options
 from clickgit.inputs.commit import Commit
 from clickgit.inputs.declared import matching_paths
 from clickgit.inputs.installed import is_environment
-from clickgit.receipts.provenance import is_same_project
-from clickgit_observers.files import CTIME, signature
+from clickgit.receipts.provenance import built_from_other_sources, is_same_project
 from clickgit_observers.trace.caches import cache_of
 
 # Tools keep state in these folders by relative path and time, so two checkouts would confuse them.
@@ -35,6 +32,7 @@ _BUILD_FOLDERS = {
 }
 # cargo's own settings may name a shared folder too, and these override them.
 _ALWAYS_FOR_CARGO = ("CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")
+_PACKAGE_FOLDERS = (".bin", ".pnpm", "node_modules")
 
 
 @contextmanager
@@ -155,11 +153,11 @@ def _link_packages(commit: Commit, modules: str, target: str, root: str) -> None
     os.mkdir(target)
     for entry in os.scandir(modules):
         place = os.path.join(target, entry.name)
-        if (entry.name.startswith("@") or entry.name == ".bin") and entry.is_dir():
+        if (entry.name.startswith("@") or entry.name in _PACKAGE_FOLDERS) and entry.is_dir():
             _link_packages(commit, entry.path, place, root)
         elif entry.is_file(follow_symlinks=False):
             shutil.copy2(entry.path, place)  # a package manager may write to its records
-        elif entry.name != ".pnpm" and not cache_of(f"/node_modules/{entry.name}"):
+        elif not cache_of(f"/node_modules/{entry.name}"):
             real = _counterpart(commit, entry.path, root) if entry.is_symlink() else entry.path
             os.symlink(real, place, target_is_directory=entry.is_dir())
 
@@ -167,18 +165,15 @@ def _link_packages(commit: Commit, modules: str, target: str, root: str) -> None
 def _copy_declared_inputs(commit: Commit, checkout: Repository) -> None:
     """Those that Git ignores, unless they may have been built from other sources than these."""
     source = commit.repository
-    state = tree_state(source)
-    differing = net_changes(source, state, {"tree": commit.tree, "dirty": {}})
-    edited = [signature(source.absolute(path))[CTIME] for path in differing]
-    limit = min(edited, default=math.inf) if state["tree"] == commit.tree else 0
     patterns = {it for name in commit.policy["checks"] for it in commit.rules(name)["inputs"]}
     paths = [path for pattern in patterns for path in matching_paths(source, *pattern)]
     paths += (source.absolute(it) for it, _ in patterns if it.endswith("/"))
     names = [source.relative(it) + "/" * os.path.isdir(it) for it in paths if os.path.exists(it)]
     feed = os.fsencode("".join(f"./{name}\0" for name in names))
     ignored = checkout.try_git("check-ignore", "-z", "--stdin", feed=feed).stdout
-    for name in os.fsdecode(ignored).split("\0")[:-1]:
+    names = os.fsdecode(ignored).split("\0")[:-1]
+    stale = set(built_from_other_sources(commit, names))
+    for name in names:
         os.makedirs(checkout.absolute(os.path.dirname(name)), exist_ok=True)
-        is_stamp = "version" in os.path.basename(name)
-        if not name.endswith("/") and (is_stamp or signature(source.absolute(name))[CTIME] < limit):
+        if not name.endswith("/") and name not in stale:
             shutil.copy2(source.absolute(name), checkout.absolute(name))

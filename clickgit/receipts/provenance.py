@@ -7,19 +7,21 @@ that says nothing about the files that were committed.
 from __future__ import annotations
 
 import json
+import math
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 
 from clickgit.git.repository import NoRepository, Repository, checkout_of, open_checkout
+from clickgit.git.work_tree import net_changes, tree_state
 from clickgit.inputs.commit import Commit
 from clickgit.inputs.installed import CODE, is_environment
 from clickgit.model.inputs import FILE, File, Input, State
 from clickgit.model.places import Site
 from clickgit.receipts.objection import Unqualified
 from clickgit_observers import aspects
-from clickgit_observers.files import is_under
+from clickgit_observers.files import CTIME, is_under, signature
 from clickgit_observers.trace.caches import cache_of
 from clickgit_policy.compiled import CONFIG
 
@@ -57,6 +59,22 @@ def _is_same_project(common_dir: str, commit: str, checkout: str) -> bool:
 def _has_commit_of(other: Repository, ours: Repository, commit: str) -> bool:
     recent = ours.git("rev-list", "--max-count=1000", commit)
     return b" commit " in other.try_git("cat-file", "--batch-check", feed=recent).stdout
+
+
+def built_from_other_sources(commit: Commit, generated: Iterable[str]) -> list[str]:
+    """Of these ignored files, those that a fresh clone's install may well make otherwise.
+
+    Nothing says what they were made from, so they speak only for the commit that is checked out,
+    and only if they are older than its edits. A version stamp differs in any case.
+    """
+    source = commit.repository
+    if not (products := [it for it in generated if "version" not in os.path.basename(it)]):
+        return []
+    if (state := tree_state(source))["tree"] != commit.tree:
+        return products
+    edited = net_changes(source, state, {"tree": commit.tree, "dirty": {}})
+    limit = min((signature(source.absolute(it))[CTIME] for it in edited), default=math.inf)
+    return [it for it in products if signature(source.absolute(it))[CTIME] >= limit]
 
 
 def require_own_code(states: dict[Input, State], site: Site, commit: Commit) -> None:

@@ -22,12 +22,12 @@ from clickgit.inputs.selectors import heeded
 from clickgit.inputs.spelling import Spelling
 from clickgit.inputs.strangers import Strangers
 from clickgit.inputs.work_tree import WorkTree
-from clickgit.model.inputs import REFS, Date, File, Input, State
+from clickgit.model.inputs import REFS, Date, Declared, File, Input, State
 from clickgit.model.passes import Details, Pass
 from clickgit.model.places import GIT, TREE, Place
 from clickgit.receipts.model import Bounds
 from clickgit.receipts.objection import Unqualified
-from clickgit.receipts.provenance import other_checkout, require_own_code
+from clickgit.receipts.provenance import built_from_other_sources, other_checkout, require_own_code
 from clickgit.runners.vocabulary import only_reads_code, runner_name
 from clickgit_observers import aspects
 from clickgit_observers.ambient import calendar_day
@@ -68,6 +68,7 @@ class Candidate:
         if is_reuse or not self.differing or baseline.commit == self._commit.id:
             self.require_provenance()  # first, as no commit of these edits would mend it
         if is_reuse and isinstance(verdict, Reuse):
+            self._require_current_products()
             return verdict
         raise self._objection(verdict if isinstance(verdict, Run) else Run("never-reuse"))
 
@@ -161,12 +162,35 @@ class Candidate:
             if not self._commit.has(path):
                 raise self._undeclared(f"it was not observed, and may have used {path}", path)
 
+    def _require_current_products(self) -> None:
+        """A check that reads what was built never looks at its sources, and those may differ."""
+        is_safe, root = safety_test(self._check.rules), self._commit.repository.root
+        edits = self._details.tree["dirty"] if self._details.tree else {}
+        strays = {path for path, (had, _) in edits.items() if had == MISSING}
+        sources = [
+            path
+            for path, (_, has) in self.differing.items()
+            if not (is_safe(path) or (has == MISSING and path in strays))
+        ]
+        generated = (
+            path
+            for item, state in self._states.items()
+            if isinstance(item, Declared)
+            for path, _ in state.members
+            if not (self._commit.has(path.rstrip("/")) or is_environment(root, path))
+            if path not in self.seen.outputs
+        )
+        if sources and (stale := built_from_other_sources(self._commit, generated)):
+            why = f"it ran with {some(stale)}, which may be built from another {some(sources)}"
+            raise Unqualified(why, len(sources))
+
     def _undeclared(self, what: str, pattern: str) -> Unqualified:
         setting = f"`inputs = {json.dumps([pattern], ensure_ascii=False)}`"
         advice = f"if an install makes it, add {setting} to [checks.{self._check.name}] in {CONFIG}"
         step = f"have the check make {pattern} itself, or declare it"
         if pattern.endswith("/"):
             step = f"commit a file in {pattern}, or have the check make that folder"
+            advice = f"commit a file in it (`git add -f {pattern}.gitkeep`), or {advice}"
         why = f"{what}, which the commit lacks; {advice}"
         return Unqualified(why, first_step=step, is_local=True)
 

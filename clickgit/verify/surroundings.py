@@ -9,7 +9,8 @@ from stat import S_ISDIR
 
 from clickgit.git.repository import Repository, open_checkout
 from clickgit.git.submodules import submodules
-from clickgit.inputs.checkouts import linked_checkout
+from clickgit.inputs.checkouts import linked_checkout, paths_named_in
+from clickgit.inputs.footprint import parents
 from clickgit.inputs.installed import is_cache, is_environment, is_litter
 from clickgit.inputs.selectors import own_variables, selectors
 from clickgit.inputs.setting import Setting
@@ -17,11 +18,12 @@ from clickgit.model.inputs import Input, Placed
 from clickgit.model.passes import Surroundings
 from clickgit.verify.observed import in_work_tree
 from clickgit_observers.events import EXCLUSIVE, PREPARING
-from clickgit_observers.files import CTIME, MODE, signature
+from clickgit_observers.files import CTIME, MODE, is_under, signature
 from clickgit_observers.trace.record import Trace
 from clickgit_policy.fit import matcher, safety_test
 
 _MOST_NAMED = 5
+_STARTS_IN_ITS_FOLDER = re.compile(r"\bpython[\d.]* -[mc] ").search
 _LINE_ENDS = re.compile(r"i/(\S*) +w/(lf|crlf|mixed) +attr/([^\t]*)\t([^\0]*)")
 
 
@@ -43,8 +45,9 @@ def survey(
     places = [it.place for it in used or () if isinstance(it, Placed)]
     paths = [path for place in places for path in setting.site.paths(place)]
     made, written_in = _folder_uses([trace, *trace.parts.values()] if trace else [])
+    needs_path = "PYTHONPATH" not in declared and _imports_by_search_path(setting, paths)
     found = Surroundings(
-        selectors(env, rules["env"]),
+        selectors(env, rules["env"]) + ["PYTHONPATH"] * needs_path,
         own_variables(env, declared, paths or list(filter(os.path.isdir, env.values()))),
         in_work_tree(repository, made),
         in_work_tree(repository, written_in),
@@ -57,6 +60,27 @@ def survey(
         ignored=_ignored(setting, began, ignored_before)[:_MOST_NAMED],
         line_ends=[it for it in _other_line_ends(repository) if not is_safe(it)][:_MOST_NAMED],
         linked_checkout=linked_checkout(repository.root, check.folder, check.argv, env),
+    )
+
+
+def _imports_by_search_path(setting: Setting, used: list[str]) -> bool:
+    """Whether the run may have found the project's modules only thanks to PYTHONPATH."""
+    repository, check = setting.repository, setting.check
+    if not (entries := setting.env.get("PYTHONPATH")):
+        return False
+    folders = {os.path.realpath(os.path.join(check.folder, it)) for it in entries.split(os.pathsep)}
+    folders = {it for it in folders if is_under(it, repository.root)}
+    folders -= {it for path in used if path.endswith(".pth") for it in paths_named_in(path)}
+    if _STARTS_IN_ITS_FOLDER(" ".join(check.argv)):
+        folders.discard(check.folder)
+    if not folders:
+        return False
+    modules = used or map(repository.absolute, repository.tracked_files())
+    return any(
+        is_under(path, folder) and not is_environment(repository.root, repository.relative(path))
+        for path in modules
+        if path.endswith(".py")
+        for folder in folders
     )
 
 
@@ -85,7 +109,7 @@ def _empty_submodules(repository: Repository) -> Iterator[str]:
 
 
 def _ignored(setting: Setting, began: int, before: Sequence[str]) -> list[str]:
-    """Any of these may have been read. What the run has just written is its own."""
+    """Any of these may have been read. What the run wrote is its own, but not the folder for it."""
     repository, rules = setting.repository, setting.check.rules
     is_declared = matcher([*rules["inputs"], *rules["dependencies"]])
     programs = {os.path.basename(setting.check.argv[0])}
@@ -103,7 +127,11 @@ def _ignored(setting: Setting, began: int, before: Sequence[str]) -> list[str]:
                 continue
             seen = signature(full)
             if not S_ISDIR(seen[MODE]):
-                yield from [path] if seen[CTIME] < began else ()
+                folder = next((it + "/" for it in parents(path) if it in before), "")
+                if seen[CTIME] < began:
+                    yield path
+                elif folder and not is_declared(folder):
+                    yield folder
                 continue
             names = sorted(os.listdir(full))
             first = next(strangers(f"{path}/{name}" for name in names), None)

@@ -56,16 +56,59 @@ def test_what_a_fresh_clone_can_do_without_is_no_obstacle(repo, line, setup):
 
 
 @slow
-def test_makes_earlier_output_counts_only_while_make_would_build_it_again(repo):
-    rules = "all: out.local\n\tcat out.local app.py\nout.local: data.txt\n\tcp $< $@\n"
+@pytest.mark.parametrize(("content", "exits"), [("ok too\n", 0), ("no\n", 1)])
+def test_makes_earlier_output_does_not_count_as_its_rule_may_lack_a_source(repo, content, exits):
+    rules = "all: out.local\n\tgrep ok out.local\nout.local:\n\tcp data.txt $@\n"
     repo.commit(repo.define(unit="make") | {"Makefile": rules})
     check = repo.named("unit").runs()
-    repo.commit({"app.py": "edited"})
-    check.runs()
     covered(repo)
-    repo.commit({"Makefile": rules.partition("out.local: ")[0]})
+    repo.commit({"data.txt": content})
     check.runs()
     assert "out.local" in refused(repo)
+    covered(repo, "--run", exits=exits)
+
+
+@slow
+@pytest.mark.parametrize(
+    ("code", "name"),
+    [
+        ("assert glob.glob('tests/*.local')", "tests/a.local"),
+        ("os.listdir('.'), os.listdir('build')", "build/"),
+        ("open('tests/fixtures/node_modules/x.js')", "tests/fixtures/node_modules/x.js"),
+        ("open('tests/package-lock.json')", "tests/package-lock.json"),
+    ],
+)
+def test_an_ignored_fixture_counts_however_it_is_found_or_named(repo, code, name):
+    ignored = repo.read(".gitignore") + "node_modules\npackage-lock.json\n"
+    repo.commit(a_test(f"import glob; {code}") | {".gitignore": ignored})
+    repo.sh(f"mkdir -p $(dirname {name}x); touch {name}")
+    repo.click("verify")
+    assert f'inputs = ["{name}"]' in refused(repo)
+
+
+@slow
+@pytest.mark.parametrize("mode", ["auto", "off"])
+def test_the_advice_for_an_empty_folder_works(repo, mode):
+    repo.env["CLICK_OBSERVER"] = mode
+    repo.commit(repo.define(unit="echo > build/out"))
+    repo.sh("mkdir build")
+    for _ in range(2):  # the second only writes over what the first left
+        repo.named("unit").runs("--fresh")
+        assert "`git add -f build/.gitkeep`" in refused(repo)
+    repo.sh("touch build/.gitkeep; git add -f build/.gitkeep; git commit -qm keep")
+    repo.click("verify")
+    covered(repo)
+
+
+@slow
+def test_a_declared_build_product_speaks_only_for_the_sources_beside_it(repo):
+    check = "grep -q ok build/made", 'inputs = ["build/made"]'
+    repo.commit(repo.define(unit=check))
+    repo.sh("mkdir build; cp data.txt build/made; git click verify")
+    covered(repo)
+    repo.sh("git switch -qc broken; echo no > data.txt; git commit -qam no; git switch -q main")
+    assert "may be built from another data.txt" in refused(repo, "broken")
+    assert "it failed" in refused(repo, "--run", "broken")
 
 
 @slow
@@ -116,6 +159,17 @@ def test_a_file_counts_as_a_checkout_would_write_it(repo, mode, attributes, sett
     found = covered(repo, exits=exits)
     assert not exits or "a checkout would write" in found["why"]
     covered(repo, "--run", exits=exits)
+
+
+@slow
+def test_the_advice_for_line_ends_works(repo):
+    files = {".gitattributes": "* text=auto\n", "golden.csv": "a\r\n"}
+    repo.commit(repo.define(unit="test $(wc -c < golden.csv) = 3") | files)
+    assert "run `git add --renormalize .`" in covered(repo, "--run", exits=1)["mend"]
+    repo.sh("echo '*.csv -text' >> .gitattributes; git add --renormalize .; git commit -qm raw")
+    repo.click("verify", "--fresh", "unit")
+    covered(repo)
+    covered(repo.clone(repo.path, "fresh"), "--run")
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -178,7 +232,11 @@ def test_a_submodule_that_the_check_leaves_alone_may_stay_empty(repo, cases):
         ("git submodule add -q ../cases cases; touch cases/a.local", "a.local", 1),
     ],
 )
-def test_a_nested_repository_gives_only_what_a_clone_would_get(repo, cases, setup, name, exits):
+@pytest.mark.parametrize("mode", ["auto", "off"])
+def test_a_nested_repository_gives_only_what_a_clone_would_get(
+    repo, cases, mode, setup, name, exits
+):
+    repo.env["CLICK_OBSERVER"] = mode
     repo.sh(setup)
     repo.commit(repo.define(unit=f"cat cases/{name}"))
     repo.named("unit").runs()
@@ -243,6 +301,10 @@ def test_a_nested_work_tree_may_look_at_the_same_settings_above_it(repo):
             | {"app.py": "import os\nskips = os.getenv('SKIP_SLOW')\nanswer = lambda: 42\n"},
             marks=slow,
         ),
+        pytest.param(
+            PYTEST_CONFIG | {"app.py": "import os\nos.environ['SKIP_SLOW']\nanswer = lambda: 42\n"},
+            marks=slow,
+        ),
         {CONFIG: '[checks.unit]\nrun = ["sh", "t"]\n', "t": '#!/bin/sh\n[ -n "$SKIP_SLOW" ]\n'},
     ],
 )
@@ -258,6 +320,31 @@ def test_a_variable_that_the_tests_look_at_must_be_the_checks_own(repo, files, m
     covered(repo)
 
 
+@slow
+@pytest.mark.parametrize("mode", ["auto", "off"])
+@pytest.mark.parametrize("path", ["src", "{}/src"])
+def test_a_search_path_that_finds_the_projects_modules_must_be_the_checks_own(repo, mode, path):
+    repo.commit(repo.define(unit="python -c 'import shop'") | {"src/shop.py": ""})
+    repo.env |= {"PYTHONPATH": path.format(repo.path), "CLICK_OBSERVER": mode}
+    repo.named("unit").runs()
+    assert "$PYTHONPATH was set" in refused(repo)
+    assert "it failed" in refused(repo, "--run")
+    repo.commit({CONFIG: repo.read(CONFIG) + 'env = { PYTHONPATH = "src" }\n'})
+    repo.click("verify")
+    covered(repo)
+
+
+@slow
+@pytest.mark.parametrize("path", [".", "tests", ":/nowhere", "src"])
+def test_a_search_path_that_the_check_can_do_without_is_no_obstacle(repo, path):
+    line = "$OUT/env/bin/python -c 'import app, shop'"
+    repo.commit(repo.define(unit=line) | {"src/shop.py": ""})
+    repo.sh("python -m venv --without-pip $OUT/env")
+    repo.sh("echo $PWD/src > $(echo $OUT/env/lib/*/site-packages)/shop.pth")
+    repo.named("unit").runs(env={"PYTHONPATH": path})
+    covered(repo)
+
+
 def test_bashs_start_up_file_cannot_turn_a_failure_into_a_receipt(repo):
     repo.commit(repo.define(unit="bash -c 'false; exit 1'"))
     repo.sh("echo 'exit 0' > $OUT/rc")
@@ -267,10 +354,8 @@ def test_bashs_start_up_file_cannot_turn_a_failure_into_a_receipt(repo):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_a_variable_that_cannot_affect_the_check_is_no_obstacle(repo, mode):
-    repo.commit(
-        a_test("os.environ['OUT'], os.getenv('HOME')")
-        | {"app.py": "import os\nos.getenv('TOKEN')\nanswer = lambda: 42\n"}
-    )
+    unused = "deploy.py" if mode == "auto" else "deploy.md"  # unobserved, any code may have run
+    repo.commit(a_test("os.environ['OUT'], os.getenv('HOME')") | {unused: "os.getenv('TOKEN')\n"})
     env = {"GOFLAGS": "-run=x", "TOX_OVERRIDE": "a=b", "TOKEN": "1", "CLICK_OBSERVER": mode}
     repo.click("verify", env=env)
     covered(repo)

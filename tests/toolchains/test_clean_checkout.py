@@ -54,6 +54,37 @@ def test_the_remedy_works_in_a_work_tree_that_borrows_its_packages(project, plac
     covered(project, cwd=place)
 
 
+def test_packages_laid_out_as_pnpm_does_are_borrowed(project):
+    files = {".gitignore": "node_modules/\n", "package.json": '{"scripts": {"test": "tool"}}'}
+    good = project.commit(files | config("npm", "test"))
+    script = ".pnpm/tool@1.0.0/node_modules/tool/cli.js"
+    shim = f'#!/bin/sh\nexec node "$(dirname "$0")/../{script}"\n'
+    project.write({f"node_modules/{script}": "", "node_modules/.bin/tool": shim})
+    project.sh("chmod +x node_modules/.bin/tool")
+    project.commit({"later": ""})
+    assert covered(project, "--run", good)["ran"]
+
+
+def crate(source):
+    manifest = '[package]\nname = "a"\nversion = "0.1.0"\n'
+    return {"Cargo.toml": manifest, ".gitignore": "Cargo.lock\ntarget\n", "src/lib.rs": source}
+
+
+def test_compiler_flags_that_hide_a_failure_earn_no_receipt(project):
+    project.commit(crate("#![deny(warnings)]\nfn unused() {}\n") | config("cargo", "check"))
+    project.env["RUSTFLAGS"] = "--cap-lints warn"
+    project.click("verify")
+    assert "$RUSTFLAGS" in refused(project)
+    assert "it failed" in refused(project, "--run")
+
+
+def test_a_first_clippy_run_covers_its_commit(project):
+    project.commit(crate("") | config("cargo", "clippy"))
+    project.write({"src/lib.rs": "pub fn one() {}\n"}).click("verify")
+    project.commit()
+    covered(project)
+
+
 def test_npms_settings_count_in_any_case(project):
     project.commit({"package.json": '{"scripts": {"test": "false"}}'} | config("npm", "test"))
     project.env["NPM_CONFIG_SCRIPT_SHELL"] = "/bin/true"
