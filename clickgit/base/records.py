@@ -29,6 +29,21 @@ else:
         def __repr__(self):
             return f"{type(self).__name__}{self._asdict()}"
 
+        def __getnewargs__(self):
+            return tuple(self)
+
+    class _Single(_Record):
+        """Unlike a tuple, it equals only its own kind: `Stdin("read")` is not `Date("read")`.
+
+        Longer records differ in the types of their fields, and keep a tuple's faster comparison.
+        """
+
+        __slots__ = ()
+        __hash__, __ne__ = tuple.__hash__, object.__ne__
+
+        def __eq__(self, other):
+            return type(self) is type(other) and self[0] == other[0]
+
     class _Maker(type):
         def __new__(cls, name, bases, members):
             if not bases:
@@ -38,7 +53,8 @@ else:
             for at, field in enumerate(fields):
                 members[field] = property(lambda record, at=at: record[at])
             members |= {"__slots__": (), "_fields": fields, "_field_defaults": defaults}
-            return type(name, (_Record,), members)
+            members["__match_args__"] = fields
+            return type(name, (_Single if len(fields) == 1 else _Record,), members)
 
     class NamedTuple(metaclass=_Maker):
         """The module that subclasses it must import `annotations` from `__future__`."""
