@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from clickgit.base.console import DAY
+from clickgit.base.environment import binding
 from clickgit.decide.changes import input_changes, variable_changes
 from clickgit.decide.verdicts import Reuse, Run, Verdict
+from clickgit.model.inputs import ABSENT, Variable
 from clickgit.model.passes import OBSERVED, SAME_REVISION, Damaged
 from clickgit_observers import aspects
 
@@ -66,8 +68,10 @@ def _climb(
     baseline: Pass, siblings: Sequence[Pass], world: World, rules: Rules, mode: str
 ) -> Verdict:
     seen, trusts_others = baseline.details.observation, mode != "authoritative"
-    changes = variable_changes(baseline, world, rules) + input_changes(baseline, world)
-    if not changes and seen.is_complete(rules) and mode != "off":
+    changes = [it for it in variable_changes(baseline, world, rules) if _binds(it, rules)]
+    changes += input_changes(baseline, world)
+    is_observed = seen.is_complete(rules) and mode != "off"
+    if not changes and is_observed:
         return Reuse(baseline, OBSERVED, unchecked=seen.connections)
     if not changes and trusts_others and (authority := world.same_work(baseline)):
         unchecked = ["whatever changed outside this task"] if authority == SAME_REVISION else []
@@ -76,7 +80,7 @@ def _climb(
     safe, services = rules["safe_changes"] if trusts_others else None, seen.services(rules)
     if safe is None:
         if changes:
-            return _changed(baseline, changes)
+            return _changed(baseline, changes, world, is_observed)
         if services:
             return Run("connected", baseline, detail=services[0])
         if seen.gaps and seen.observer:
@@ -85,7 +89,7 @@ def _climb(
     from clickgit.decide.policy import are_excused, judge_diff
 
     if changes and not are_excused(changes, baseline, siblings, world, rules):
-        return _changed(baseline, changes)
+        return _changed(baseline, changes, world, is_observed)
     if baseline.details.policy != safe["digest"]:
         return Run("policy-changed", baseline, changes)
     if services and not safe["allow_connections"]:
@@ -95,9 +99,18 @@ def _climb(
     return judge_diff(baseline, world, rules)
 
 
-def _changed(baseline: Pass, changes: list[Change]) -> Run:
+def _binds(change: Change, rules: Rules) -> bool:
+    """A pass of an earlier release may hold a variable that is known as noise by now."""
+    if change.now != ABSENT or not isinstance(change.input, Variable):
+        return True
+    name = change.input.name
+    return name in dict(binding({name: ""}, rules["bind_env"], ()))
+
+
+def _changed(baseline: Pass, changes: list[Change], world: World, is_observed: bool) -> Run:
     verdict, units = Run("changed", baseline, changes), baseline.details.units
-    if not units:
+    # To spare a unit is to reuse it. Whether the place matters is known only for the same inputs.
+    if not (units and is_observed) or baseline.details.site.is_elsewhere(world.site):
         return verdict
     indexes = {item: at for at, item in enumerate(baseline.states())}
     changed = {indexes.get(change.input) if change.input else None for change in changes}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from clickgit.decide.changes import Change
 from clickgit.decide.verdicts import Reuse, Run, Verdict
-from clickgit.model.inputs import FOLDER, File, Listing
+from clickgit.model.inputs import ABSENT, FOLDER, File, Listing, PythonCode
 from clickgit.model.passes import POLICY
 from clickgit.model.places import TREE, Place
 from clickgit_observers import aspects
@@ -32,24 +32,35 @@ def are_excused(
     statted = {change.place for change in changes if change.aspect in aspects.STATTED}
     # An edit moves the file's mtime too, which is bound if it was ever set back.
     changes = [it for it in changes if it.aspect != aspects.MTIME or it.place not in statted]
-    places = []
+    places: set[Place] = set()
     for change in changes:
         if not (change.place and change.place.anchor == TREE and is_excusable(change)):
             return False
         is_new_folder = change.is_entry and change.now.kind == FOLDER  # as safe as what it holds
-        files = _files_in(change.place, world) if is_new_folder else [change.place]
+        files = [*_files_in(change.place, world)] if is_new_folder else []
+        if not is_new_folder or change.before != ABSENT:
+            files.append(change.place)
         if not all(is_safe(place.path) for place in files):
             return False
-        places.append(change.place)
-    read = {File(place, aspects.READ) for place in places}
-    return set(baseline.details.read_before).isdisjoint(places) and all(
-        it.parts.states(part).keys().isdisjoint(read) for it in siblings for part in it.input_parts
+        places.update((change.place, *files))
+    return places.isdisjoint(baseline.details.read_before) and all(
+        places.isdisjoint(_read_by(it)) for it in siblings
     )
 
 
+def _read_by(baseline: Pass) -> Iterator[Place]:
+    for item in baseline.states():
+        if isinstance(item, PythonCode) or (isinstance(item, File) and item.aspect == aspects.READ):
+            yield item.place
+
+
 def _files_in(folder: Place, world: World) -> Iterator[Place]:
+    """A folder that cannot be listed stands for itself."""
     listed = world.state(Listing(folder))
-    for name, kind in listed.entries if listed else ():
+    if listed is None or listed.kind != FOLDER:
+        yield folder
+        return
+    for name, kind in listed.entries:
         yield from _files_in(folder.child(name), world) if kind == FOLDER else [folder.child(name)]
 
 
