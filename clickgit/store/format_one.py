@@ -34,7 +34,17 @@ def upgraded(key: Key, name: str, stored: bytes, site: Site) -> object:
         return None
     if isinstance(part := json.loads(data), dict):
         return details_row(_details(part, site))
-    return state_rows(dict(_input(site, *row) for row in part))
+    states = dict(_input(site, *row) for row in part)
+    return state_rows({item: it for item, it in states.items() if not _is_probe_folder(item)})
+
+
+def _is_probe_folder(item: Input) -> bool:
+    """Version 1 bound the folder of its own Python probe, which an upgrade may move."""
+    return (
+        isinstance(item, inputs.File)
+        and item.aspect == aspects.MODE
+        and item.place.path.endswith("/clickgit_observers/probes/boot")
+    )
 
 
 def _details(facts: Mapping[str, Any], site: Site) -> Details:

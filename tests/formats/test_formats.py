@@ -37,7 +37,8 @@ def old(request, repo):
 
 def test_policy_receipts_and_approvals_cover_the_commit(old):
     checks = old.json("check", "--base", "HEAD~")["commits"][0]["checks"]
-    assert [it["covered"] for it in checks] == [True] * 3
+    required = old.read(".click/config.toml").count("[checks.") + 1  # and the approval
+    assert [it["covered"] for it in checks] == [True] * required
     old.click("receipt", "verify", "-", feed=old.click("receipt", "export").stdout)
     old.click("doctor")
 
