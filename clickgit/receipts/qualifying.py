@@ -37,6 +37,7 @@ from clickgit_policy.fit import safety_test
 
 if TYPE_CHECKING:
     from clickgit.model.passes import TreeState
+    from clickgit_policy.compiled import Rules
 
 
 class Candidate:
@@ -52,7 +53,8 @@ class Candidate:
         self._read = ["/" + it.place.path for it in files if it.aspect == aspects.READ]
         self.seen = Footprint(states)
         argv, seen = self._check.argv, self.seen if self._is_observed else None
-        self._spelling = Spelling(commit, argv, seen, runs_code=not only_reads_code(argv))
+        words = _shard_words(self._check.rules, details) or argv
+        self._spelling = Spelling(commit, words, seen, runs_code=not only_reads_code(argv))
         programs = set(map(os.path.basename, self._read))
         self.strangers = Strangers(
             commit, self._check, self.seen, self._around, self._spelling, programs
@@ -219,6 +221,13 @@ class Candidate:
             tags=commit.tags if asked_git else None,
             until=_end_of(days) if days else None,
         )
+
+
+def _shard_words(rules: Rules, details: Details) -> list[str]:
+    """Those of a written map's commands, if these ran in place of the check's own."""
+    plan = rules["plan"]
+    shards = plan["shards"] if plan and details.shards and details.shards["count"] else []
+    return [word for shard in shards for command in shard["commands"] for word in command]
 
 
 def _end_of(days: dict[str, str]) -> int:

@@ -46,15 +46,16 @@ def test_the_hint_repeats_a_failure_of_a_commit_that_is_not_checked_out(repo):
 
 
 def test_a_failure_revokes_the_receipt_from_a_temporary_checkout(repo):
-    repo.commit(repo.define(unit=repo.room.flaky_line))
+    repo.commit(repo.define(unit=f"cat app.py; {repo.room.flaky_line}"))
     covered(repo.write({"app.py": "edited"}), "--run")
     with repo.room.flakiness():
         repo.named("unit").fails()
         repo.git("checkout", ".")
         repo.named("unit").fails(env={"OTHER": "variable"})
         covered(stranger(repo))
-        repo.named("unit").fails(saying="is revoked")
+        repo.named("unit").fails("--fresh", saying="is revoked")
     refused(repo)
+    refused(stranger(repo))
 
 
 def test_under_an_invalid_base_every_check_runs_as_its_valid_files_define_it(repo):

@@ -345,6 +345,22 @@ def test_a_search_path_that_the_check_can_do_without_is_no_obstacle(repo, path):
     covered(repo)
 
 
+@slow
+def test_a_variable_that_a_shards_command_looks_at_must_be_the_checks_own(repo):
+    lines = {it: f'grep ok qa/{it} || test -n "$QUICK"' for it in "ab"}
+    shards = [
+        {"id": it, "checks": [["sh", "-c", line]], "covers": [f"qa/{it}"]}
+        for it, line in lines.items()
+    ]
+    plans = {"version": 1, "entries": [{"check": "unit", "inventory": ["qa/*"], "shards": shards}]}
+    files = {".click/evidence-shards.json": json.dumps(plans), "qa/a": "ok", "qa/b": "ok"}
+    repo.commit(repo.define(unit="grep ok qa/a; grep ok qa/b") | files)
+    repo.click("verify")
+    repo.commit({"qa/b": "no"})
+    repo.click("verify", env={"QUICK": "1"})
+    assert "$QUICK was set" in refused(repo)
+
+
 def test_bashs_start_up_file_cannot_turn_a_failure_into_a_receipt(repo):
     repo.commit(repo.define(unit="bash -c 'false; exit 1'"))
     repo.sh("echo 'exit 0' > $OUT/rc")
