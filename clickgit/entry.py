@@ -8,6 +8,7 @@ import sys
 
 from clickgit.base.console import say
 from clickgit.base.errors import Refusal, describe
+from clickgit.base.own_imports import OwnModule
 from clickgit_observers.signals import signal
 
 TYPE_CHECKING = False
@@ -22,6 +23,7 @@ _MOST_SHARES = 256
 def main() -> NoReturn:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    sys.meta_path.insert(0, OwnModule)
     gc.set_threshold(200_000)  # a manifest is thousands of tuples, and no cycles
     _fill_closed_streams()
     _shed_the_checks_settings()

@@ -7,6 +7,7 @@ import os
 from clickgit.base.environment import GIT_LOCATION
 from clickgit.base.errors import GitError, Refusal
 from clickgit_observers.files import CTIME, SECOND, is_under, signature
+from clickgit_observers.files import read_small as read_small
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,15 +32,6 @@ _DISCOVERY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_CEILING_DIRECTO
 
 class NoRepository(Refusal):
     pass
-
-
-def read_small(path: str) -> bytes:
-    """A file's bytes, or none if it cannot be read."""
-    try:
-        with open(path, "rb", buffering=0) as file:
-            return file.readall()
-    except OSError:
-        return b""
 
 
 class Repository:

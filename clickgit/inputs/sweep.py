@@ -39,8 +39,8 @@ def mode_at(path: str | bytes) -> int:
 def _from_here(paths: bytes) -> list[bytes]:
     """Those below the current folder lose its name, so that the kernel has less to walk."""
     here = os.getcwdb()
-    if os.path.samestat(os.stat(here), os.stat(".")):
-        paths = paths.replace(b"\0" + here + b"/", b"\0")
+    if (start := b"\0" + here + b"/") in paths and os.path.samestat(os.stat(here), os.stat(".")):
+        paths = paths.replace(start, b"\0")
     return paths.split(b"\0")[1:]
 
 

@@ -26,6 +26,15 @@ def signature(path: str) -> Signature:
     return found.st_mode, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
+def read_small(path: str) -> bytes:
+    """A file's bytes, or none if it cannot be read."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except OSError:
+        return b""
+
+
 def is_racy(seen: Signature, now_ns: int) -> bool:
     """Whether the file could change again at `now_ns` and keep this signature."""
     changed = max(seen[CTIME], seen[MTIME]) if os.name == "nt" else seen[CTIME]
