@@ -6,6 +6,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NamedTuple
 else:
+    try:
+        from _operator import itemgetter
+    except ImportError:  # it is private, so a later Python may drop it
+        from operator import itemgetter
 
     class _Record(tuple):
         __slots__ = ()
@@ -15,7 +19,7 @@ else:
                 known, later = cls._field_defaults | named, cls._fields[len(values) :]
                 if len(values) > len(cls._fields) or not named.keys() <= set(later) <= known.keys():
                     raise TypeError(f"{cls.__name__} takes {', '.join(cls._fields)}")
-                values += tuple(known[name] for name in later)
+                values += tuple(map(known.get, later))
             return tuple.__new__(cls, values)
 
         _make = classmethod(tuple.__new__)
@@ -51,7 +55,7 @@ else:
             fields = tuple(members["__annotations__"])
             defaults = {field: members[field] for field in fields if field in members}
             for at, field in enumerate(fields):
-                members[field] = property(lambda record, at=at: record[at])
+                members[field] = property(itemgetter(at))
             members |= {"__slots__": (), "_fields": fields, "_field_defaults": defaults}
             members["__match_args__"] = fields
             return type(name, (_Single if len(fields) == 1 else _Record,), members)

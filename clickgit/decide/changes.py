@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from clickgit.base.environment import GIT_IDENTITY, Names, is_proxy
+from clickgit.base.environment import GIT_IDENTITY, Names, binding, is_proxy
 from clickgit.base.records import NamedTuple
 from clickgit.model.inputs import (
     ABSENT,
@@ -57,6 +57,7 @@ def variable_changes(baseline: Pass, world: World, rules: Rules) -> list[Change]
         before, now = details.variables.get(name, ABSENT), world.variables.get(name, ABSENT)
         is_idle = (
             (name == "PATH" and not seen.binds_path)
+            or name not in dict(binding({name: ""}, (), ()))  # noise, which an old pass may hold
             or (is_offline and is_proxy(name))
             or (name in GIT_IDENTITY and not _may_have_used_git(baseline))
         )

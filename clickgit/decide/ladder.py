@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from clickgit.base.console import DAY
-from clickgit.base.environment import binding
 from clickgit.decide.changes import input_changes, variable_changes
 from clickgit.decide.verdicts import Reuse, Run, Verdict
-from clickgit.model.inputs import ABSENT, Variable
 from clickgit.model.passes import OBSERVED, SAME_REVISION, Damaged
 from clickgit_observers import aspects
 
@@ -68,8 +66,7 @@ def _climb(
     baseline: Pass, siblings: Sequence[Pass], world: World, rules: Rules, mode: str
 ) -> Verdict:
     seen, trusts_others = baseline.details.observation, mode != "authoritative"
-    changes = [it for it in variable_changes(baseline, world, rules) if _binds(it, rules)]
-    changes += input_changes(baseline, world)
+    changes = variable_changes(baseline, world, rules) + input_changes(baseline, world)
     is_observed = seen.is_complete(rules) and mode != "off"
     if not changes and is_observed:
         return Reuse(baseline, OBSERVED, unchecked=seen.connections)
@@ -97,14 +94,6 @@ def _climb(
     if not seen.observer and not 0 <= world.time - baseline.time < DAY:
         return Run("expired", baseline)
     return judge_diff(baseline, world, rules)
-
-
-def _binds(change: Change, rules: Rules) -> bool:
-    """A pass of an earlier release may hold a variable that is known as noise by now."""
-    if change.now != ABSENT or not isinstance(change.input, Variable):
-        return True
-    name = change.input.name
-    return name in dict(binding({name: ""}, rules["bind_env"], ()))
 
 
 def _changed(baseline: Pass, changes: list[Change], world: World, is_observed: bool) -> Run:

@@ -10,6 +10,8 @@ TREE, GIT, HOME, ABSOLUTE = "tree", "git", "home", "absolute"
 ABOVE = "above"  # in every folder above the tree, where tools search for settings and packages
 # What the work trees of a clone share of its Git folder.
 _SHARED = ("config", "hooks", "info", "lfs", "objects", "packed-refs", "refs", "shallow")
+_AFTER_A_NAME = "/\\\0\t\r\n:;,'\"`)]}"
+_BEFORE_A_PATH = "\0\t\r\n :;,='\"`([{!"
 
 
 class Place(NamedTuple):
@@ -28,11 +30,6 @@ class Place(NamedTuple):
     def child(self, name: str) -> Place:
         start = "" if self.path == "." else self.path.rstrip("/") + "/"
         return Place(self.anchor, start + name)
-
-    def holds(self, other: Place) -> bool:
-        """Whether that is this place, or lies below it."""
-        is_below = self.path == "." or (other.path + "/").startswith(self.path + "/")
-        return self.anchor == other.anchor and is_below
 
 
 ROOT, DOT_GIT = Place(TREE, "."), Place(TREE, ".git")
@@ -91,5 +88,15 @@ class Site(NamedTuple):
 
     def unspelled(self, text: str) -> str:
         """The text with the root and the home folder taken out, wherever it spells them."""
-        text = text.replace(self.root, "\0tree\0")
-        return text.replace(self.home, "\0home\0") if self.home else text
+        text = _without(self.root, text, "\0tree\0")
+        return _without(self.home, text, "\0home\0") if self.home else text
+
+
+def _without(folder: str, text: str, mark: str) -> str:
+    """Not where it is only a part of another path, such as that of `app-data` beside `app`."""
+    first, *pieces = text.split(folder)
+    done = [first]
+    for before, after in zip((first, *pieces), pieces, strict=False):
+        starts = before[-1:] in _BEFORE_A_PATH or before.endswith(("file://", "-I", "-L"))
+        done += (mark if starts and after[:1] in _AFTER_A_NAME else folder, after)
+    return "".join(done)

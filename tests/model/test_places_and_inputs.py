@@ -42,12 +42,9 @@ def test_a_place_above_is_sought_in_every_parent():
 
 
 @pytest.mark.parametrize("place", [Place(TREE, "."), Place(HOME, "a"), Place(ABSOLUTE, "/a")])
-def test_a_place_holds_its_children(place):
+def test_a_child_knows_its_parent(place):
     child = place.child("b")
     assert (child.parent, child.name) == (place, "b")
-    assert place.holds(child)
-    assert not child.holds(place)
-    assert not child.holds(place.child("bc"))
 
 
 def test_inputs_of_two_kinds_are_never_one_key():

@@ -140,6 +140,15 @@ def test_a_variable_is_compared_without_the_root(repo, names):
     second.is_reused(env=env) if names == "its own" else second.fails(env=env)
 
 
+@pytest.mark.parametrize("spelling", ["{root}-data", "{root} copy", "{out}{root}"])
+def test_a_path_that_only_contains_the_root_is_another_path(repo, spelling):
+    other = tree(repo)
+    ours, theirs = (spelling.format(root=it.path, out=repo.room.out) for it in (repo, other))
+    repo.write({f"{ours}/v": "ok", f"{theirs}/v": "no"})
+    first = repo.script('grep -q ok "$DATA/v"').runs(env={"DATA": ours})
+    in_(other, first).fails(env={"DATA": theirs})
+
+
 @pytest.mark.parametrize(
     ("body", "path"),
     [
