@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _MOST_REMEMBERED = 20_000
 _SETTLED, _RACY, _DISGUISED = 0, 1, 2
+_OF_TYPE = {kind: State(kind) for kind in (FILE, FOLDER, SPECIAL)}
 
 
 def type_of(path: str, seen: Signature, site: Site) -> State:
@@ -30,7 +31,7 @@ def type_of(path: str, seen: Signature, site: Site) -> State:
     if not mode:
         return ABSENT if seen == files.ABSENT else State(UNREADABLE)
     if not S_ISLNK(mode):
-        return State(FILE if S_ISREG(mode) else FOLDER if S_ISDIR(mode) else SPECIAL)
+        return _OF_TYPE[FILE if S_ISREG(mode) else FOLDER if S_ISDIR(mode) else SPECIAL]
     try:
         target = spelled = os.readlink(path)
     except OSError:
@@ -45,7 +46,8 @@ def type_of(path: str, seen: Signature, site: Site) -> State:
 
 def mode_of(path: str, seen: Signature, site: Site) -> State:
     state = type_of(path, seen, site)
-    return State(state.kind, seen[MODE] & 0o7777) if seen[MODE] and state.kind != LINK else state
+    has_mode = seen[MODE] and state.kind != LINK
+    return State(state.kind, seen[MODE] & 0o7777, "", "", (), ()) if has_mode else state
 
 
 class Contents:

@@ -51,6 +51,8 @@ class Hashing:
             data = b"\n".join(row.rsplit(b",", 2)[0] for row in data.splitlines())
         elif path.endswith(".dist-info/uv_cache.json"):  # only when uv built the rest
             data = b""
+        elif path.endswith("/pyvenv.cfg"):  # uv names the shell's prompt for the folder
+            data = b"\n".join(it for it in data.splitlines() if not it.startswith(b"prompt"))
         elif not any(place in data for place in self._places):
             return ""
         return self._key.digest("portable", self._site.unspelled(os.fsdecode(data)))

@@ -23,16 +23,15 @@ _NEARBY = 160  # bytes
 
 
 def spelled_place(baseline: Pass, setting: Setting) -> str:
-    there, here, states = baseline.details.site, setting.site, baseline.states()
+    there, here = baseline.details.site, setting.site
+    states = baseline.parts.states(baseline.input_parts[0])  # the project's own
     own = [it.place for it in states if isinstance(it, Placed) and it.place.anchor == TREE]
     differing = set(there.root.split(os.sep)) ^ set(here.root.split(os.sep))
     # A folder is usually named for its project, and then the name stands all over its files.
-    old_name, in_tree = (
-        os.path.basename(there.root),
-        {_stem(n) for it in own for n in it.path.split("/")},
-    )
-    is_telling = old_name in differing and not {_stem(old_name)} & (
-        in_tree | _project_names(here.root)
+    old_name = os.path.basename(there.root)
+    in_tree = {*map(_stem, {name for place in own for name in place.path.split("/")})}
+    is_telling = old_name in differing and _stem(old_name) not in in_tree | _project_names(
+        here.root
     )
     anywhere = {old_name} if is_telling else set()
     if _dot_git_differs(baseline, setting):

@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from clickgit.model.passes import Pass, TreeState
     from clickgit_observers.files import Signature
 
+_NOT_THERE = ABSENT, State(GROUP)
+
 
 class WorkTree:
     def __init__(self, setting: Setting) -> None:
@@ -129,7 +131,7 @@ class WorkTree:
         if not isinstance(item, File | Listing):
             return False
         paths = self.site.paths(item.place)
-        if state in (ABSENT, State(GROUP)):
+        if state in _NOT_THERE:
             modes.update(dict.fromkeys(paths, 0))
             return True
         if item.place.anchor == ABOVE:

@@ -51,7 +51,7 @@ class Site(NamedTuple):
             start = self.common_dir if path.partition("/")[0] in _SHARED else self.git_dir
         else:
             start = self.root if anchor == TREE else self.home
-        return start if path == "." else os.path.join(start, path.replace("/", os.sep))
+        return start if path == "." else start.rstrip(os.sep) + os.sep + path.replace("/", os.sep)
 
     def paths(self, place: Place) -> list[str]:
         """A place above the tree has one in each parent, the nearest first."""

@@ -71,14 +71,18 @@ class Bench:
         return run
 
 
+def seconds(job):
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
 def medians(jobs, rounds):
     """Seconds for each job. They take turns, so that a slow moment hits them all alike."""
     times = {name: [] for name in jobs}
     for _ in range(rounds + 1):
         for name, job in jobs.items():
-            start = time.perf_counter()
-            job()
-            times[name].append(time.perf_counter() - start)
+            times[name].append(seconds(job))
     return {name: statistics.median(taken[1:]) for name, taken in times.items()}
 
 
