@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-TOOLCHAINS = Path(__file__).parents[2] / ".toolchains"
+TOOLCHAINS = Path(__file__).parents[3] / ".toolchains"
 MAP = ".click/evidence-shards.json"
 PYTEST = ["python", "-m", "pytest", "-q", "-p", "no:xdist"]
 UNITTEST = ["python", "-m", "unittest", "discover", "-s", "tests", "-t", "."]
