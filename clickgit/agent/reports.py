@@ -65,6 +65,10 @@ def _checks(
         assessment, last = Assessment(context, check), known.last_runs.get(check.id)
         report = explain.as_json(check, assessment.verdict, context.site)
         state = "current" if report["reusable"] else "stale"
+        if made_in := report["reusable"] and explain.made_elsewhere(
+            assessment.verdict, context.site
+        ):
+            report["explanation"] += f"; it passed in {made_in}"
         if last and not report["reusable"]:
             state = "failed" if check.id in known.failing else state
             if report["reason"] == "never-passed" and last.status:

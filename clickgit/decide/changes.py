@@ -17,7 +17,7 @@ from clickgit.model.inputs import (
     State,
     Variable,
 )
-from clickgit.model.places import DOT_GIT, GIT, ROOT, TREE, Place
+from clickgit.model.places import ABOVE, DOT_GIT, GIT, ROOT, TREE, Place
 from clickgit_observers import aspects
 
 TYPE_CHECKING = False
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from clickgit.model.world import World
     from clickgit_observers.listing import Entry
     from clickgit_policy.compiled import Rules
+
+_PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini")
 
 
 class Change(NamedTuple):
@@ -92,7 +94,9 @@ def input_changes(baseline: Pass, world: World) -> list[Change]:
             if now is not None and not before.is_same(now, is_elsewhere):
                 found += _itemised(Change(item, before, now), world, is_elsewhere)
     if is_elsewhere:
-        found = [change for change in found if not _comes_with_the_move(change)]
+        found = [
+            it for it in found if not (_comes_with_the_move(it) or _is_twin(it, baseline, world))
+        ]
     if any(it.now == ABSENT and it.place and it.place.anchor == TREE for it in found):
         search = _Search(baseline, world)
         found = [it for it in found if not (it.now == ABSENT and search.passed_over(it.place))]
@@ -129,6 +133,17 @@ def _comes_with_the_move(change: Change) -> bool:
         # In a linked work tree it is a file. Code that names it is caught by its spelling.
         return change.is_entry or ABSENT not in (change.before, change.now)
     return change.place == ROOT and change.aspect == aspects.MODE
+
+
+def _is_twin(change: Change, baseline: Pass, world: World) -> bool:
+    """Whether pytest finds above a nested work tree only what it has already passed over in it."""
+    place, ties = change.place, baseline.details.ties
+    if not (place and place.anchor == ABOVE and place.path in _PYTEST_SETTINGS):
+        return False
+    own = baseline.states().get(File(Place(TREE, place.path), aspects.READ))
+    above = world.state(File(place, aspects.READ))
+    is_new = bool(ties and ties.allows_dot_folders and not change.before.members)
+    return is_new and above is not None and all(it == own for _, it in above.members)
 
 
 class _Search:

@@ -122,7 +122,7 @@ def manner(change: Change) -> str:
     if change.aspect == aspects.WRITABLE:
         return "can no longer be written"
     if change.aspect == aspects.MTIME:
-        return "has a new modification time"
+        return "was removed" if now.content == "0" else "has a new modification time"
     is_variable = isinstance(item, inputs.Variable)
     if before == ABSENT or len(before.members) < len(now.members):
         return "is now set" if is_variable else "was added"

@@ -14,18 +14,27 @@ if TYPE_CHECKING:
 _LONGEST_SOCKET = 107
 # Past this, a `#!` line that names the tree's interpreter nears the kernel's limit.
 _LONG_ROOT = 100
+_TELLING_NAMES = {
+    *("node_modules", "site-packages", "dist-packages", "vendor", "bower_components"),
+    *("__tests__", "__mocks__", "testdata", "dist"),
+}
+_SPOKEN = {" ": "a space", ".": "a dot inside a name"}
 
 
 def tie_to_its_place(details: Details, here: Site, rules: Rules) -> str:
     """Why a pass does not hold here; nothing if it may."""
     ties, there = details.ties, details.site
-    if ties is None or not details.observation.is_complete(rules):
+    if not details.observation.is_complete(rules):
         return "only a pass that was observed in full holds elsewhere"
+    if ties is None or ties.fixed:
+        return ties.fixed if ties else "a pass of its kind holds only there"
     up = slice(ties.height - 1, ties.height)
     if ties.height and there.parents()[up] != here.parents()[up]:
         return f"it used something in {there.parents()[up][0]}, which is not as near from here"
     if new := _unusual(here.root) - _unusual(there.root):
         return f"this path has {min(new)}, and that one has none"
+    if telling := _TELLING_NAMES & {*here.root.split("/")} - {*there.root.split("/")}:
+        return f"this one lies in a folder named {min(telling)}, which tools treat in their own way"
     if _has_dot_folder(here) and not (_has_dot_folder(there) or ties.allows_dot_folders):
         return "this one lies in a dot folder, which tools often pass over"
     limit = min(_LONG_ROOT, _LONGEST_SOCKET - ties.socket)
@@ -37,7 +46,7 @@ def tie_to_its_place(details: Details, here: Site, rules: Rules) -> str:
 def _unusual(root: str) -> set[str]:
     letters = set(root.replace("/.", "/")) - set("/_-")
     return {
-        "a space" if it == " " else f"a {it!r}" if it.isascii() else "a letter outside ASCII"
+        _SPOKEN.get(it, f"a {it!r}") if it.isascii() else "a letter outside ASCII"
         for it in letters
         if not (it.isascii() and it.isalnum())
     }

@@ -1,56 +1,130 @@
-"""Does the project's code name a folder in which two work trees' paths differ?"""
+"""Does the project's code speak of something in which two work trees' places differ?"""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
 
-from clickgit.git.repository import read_small
 from clickgit.inputs.installed import CODE, is_environment
 from clickgit.inputs.setting import Setting
-from clickgit.model.inputs import FILE, File, Placed
+from clickgit.model.inputs import ABSENT, FILE, File, Input, Listing, Placed, State
 from clickgit.model.passes import Pass
-from clickgit.model.places import DOT_GIT, GIT, TREE, Place
+from clickgit.model.places import ABSOLUTE, DOT_GIT, GIT, HOME, ROOT, TREE, Place, Site
 from clickgit_observers import aspects
+from clickgit_observers.files import is_under, read_small
 
-_STARTS, _ENDS = rb"""(?:["'`/\\]|(?:=|-eq|==) )""", rb"""(?:["'`/\\]|[ \]]*$| [\]&|;])"""
+_STARTS, _ENDS = r"""(?:["'`/\\]|(?:=|-eq|==) )""", r"""(?:["'`/\\]|[ \]]*$| [\]&|;])"""
 _ASKS_FOR_A_PLACE = re.compile(
-    rb"(?i)cwd|\bpwd\b|getwd|current_dir|curdir|__file__|__dirname|__filename|import\.meta"
-    rb"|basename|abspath|realpath|absolute\(|resolve\(|rootdir|rootpath|MANIFEST_DIR|file!|\$0"
+    r"(?i)cwd|\bpwd\b|getwd|current_dir|curdir|__file__|__dirname|__filename|import\.meta"
+    r"|basename|abspath|realpath|absolute\(|resolve\(|rootdir|rootpath|MANIFEST_DIR|file!|\$0"
 ).search
-_NEARBY = 160  # bytes
+_NEARBY = 160  # characters
+_A_FOLDER = r"(?:\bpwd\b|cwd|getwd|current_dir|curdir|__dirname|dirname|root|toplevel)"
+_ASKS_FOR_ITS_NAME = (
+    rf"(?i)(?:basename|notdir|filepath\.Base)\b[^\n,;]{{0,24}}{_A_FOLDER}|PWD##\*/"
+    rf"|(?:__file__[^\n,]*\.parent(?:s\[\d\])?|{_A_FOLDER}\w*[()]*)\.(?:name|stem|parts)\b"
+)
+_MINDS_DOT_FOLDERS = (
+    r"""startswith\(["']\.["'][^\n]*(?:\.parts|split\()|["'][/\\]+\.["'] (?:not )?in """
+    r"""|(?:\.parts\b|split\()[^\n]*\n?[^\n]*startswith\(["']\.["']"""
+)
+_NAMES_DOT_GIT = r"(?<![\w.)}-])\.git(?![\w-])"
+_ASKS_FOR_GITS_FOLDER = r"--(?:absolute-)?git-(?:common-dir|dir|path)\b|worktree\W{1,4}list"
+_RUN_AS_CODE = (*CODE, ".mk", "package.json")
+
+
+class Text(NamedTuple):
+    name: str
+    text: str
+    is_code: bool = True
+
+
+class Sign(NamedTuple):
+    what: str  # as it follows the name of a file that has it
+    is_in: Callable[[Text], object]
 
 
 def spelled_place(baseline: Pass, setting: Setting) -> str:
     there, here = baseline.details.site, setting.site
-    states = baseline.parts.states(baseline.input_parts[0])  # the project's own
-    own = [it.place for it in states if isinstance(it, Placed) and it.place.anchor == TREE]
-    differing = set(there.root.split(os.sep)) ^ set(here.root.split(os.sep))
+    own = baseline.parts.states(baseline.input_parts[0])
+    is_renamed = os.path.basename(there.root) != os.path.basename(here.root)
+    if is_renamed and File(Place(TREE, "__init__.py"), aspects.READ) in own:
+        return "the work tree's folder is a Python package, and has another name"
+    signs = [*_folder_signs(there, here, own), *_route_signs(there, here, baseline)]
+    signs += _git_signs(there, here, own)
+    if is_renamed:
+        signs.append(_in_code("asks for a folder's name", _ASKS_FOR_ITS_NAME))
+    if "/." in here.root and "/." not in there.root:
+        signs.append(_in_code("looks for dot folders in a path", _MINDS_DOT_FOLDERS))
+    texts = _texts(own, setting)
+    return next((f"{it.name} {sign.what}" for it in texts for sign in signs if sign.is_in(it)), "")
+
+
+def _in_code(what: str, pattern: str) -> Sign:
+    return Sign(what, lambda it: it.is_code and re.search(pattern, it.text))
+
+
+def _folder_signs(there: Site, here: Site, own: Mapping[Input, State]) -> Iterator[Sign]:
     # A folder is usually named for its project, and then the name stands all over its files.
     old_name = os.path.basename(there.root)
-    in_tree = {*map(_stem, {name for place in own for name in place.path.split("/")})}
-    is_telling = old_name in differing and _stem(old_name) not in in_tree | _project_names(
-        here.root
+    paths = (it.place.path for it in own if isinstance(it, Placed) and it.place.anchor == TREE)
+    usual = {*map(_stem, {name for path in paths for name in path.split("/")})}
+    is_telling = _stem(old_name) not in usual | _project_names(here.root)
+    for part in sorted(set(there.root.split(os.sep)) ^ set(here.root.split(os.sep))):
+        anywhere = is_telling and part == old_name
+        yield Sign(f"spells {part}, in which the two places differ", _spelling(part, anywhere))
+
+
+def _route_signs(there: Site, here: Site, baseline: Pass) -> Iterator[Sign]:
+    """Of ways to the old tree, or to something beside it, that do not move with the tree."""
+    parent, name = map(re.escape, (os.path.basename(there.parents()[0]), there.root.split("/")[-1]))
+    from_home = "|~|HOME" if there.parents()[0] == there.home else ""
+    back = re.compile(rf"""(?:((?:\.\./)+)|(?:\b{parent}{from_home})["}}]*/){name}(?![\w.-])""")
+
+    def leads_back(it: Text) -> bool:
+        start = os.path.dirname(os.path.join(here.root, it.name))
+        ways = (
+            os.path.normpath(f"{start}/{way[0]}") if way[1] else ""
+            for way in back.finditer(it.text)
+        )
+        return not all(is_under(way, here.root) and os.path.exists(way) for way in ways)
+
+    yield Sign("names that tree from outside", leads_back)
+    outside = (
+        there.path(item.place)
+        for item, state in baseline.states().items()
+        if isinstance(item, Placed) and item.place.anchor in (HOME, ABSOLUTE) and state != ABSENT
     )
-    anywhere = {old_name} if is_telling else set()
-    if _dot_git_differs(baseline, setting):
-        anywhere.add(".git")
-    if File(Place(TREE, "__init__.py"), aspects.READ) in states and old_name in differing:
-        return "the work tree's folder is a Python package, and has another name"
-    read = (
-        item.place.path
-        for item, state in states.items()
-        if isinstance(item, File) and item.place.anchor == TREE and state.kind == FILE
-        if item.aspect == aspects.READ
-        or (item.aspect == aspects.REMEMBERED and item.place.path.endswith(CODE))
-    )
-    for name, text in _texts(read, setting):
-        is_code = name.endswith(CODE) or text[:2] == b"#!" or "." not in name.rpartition("/")[2]
-        for part in sorted(differing | anywhere):
-            if _is_spelled(os.fsencode(part), text, is_code and part in anywhere):
-                return f"{name} spells {part}, in which the two places differ"
-    return ""
+    folders = {os.path.dirname(path) + os.sep for path in outside}
+    for height, folder in enumerate(there.parents()[:-1]):
+        if here.parents()[height : height + 1] != [folder]:
+            below = (it[len(folder) + 1 :] for it in folders if it.startswith(folder + os.sep))
+            for branch in {path.partition(os.sep)[0] for path in below} - {
+                "",
+                *here.root.split("/"),
+            }:
+                yield Sign(f"spells {branch}, which lies beside that tree", _spelling(branch))
+
+
+def _git_signs(there: Site, here: Site, own: Mapping[Input, State]) -> Iterator[Sign]:
+    """`.git` is a file in a linked work tree, and its folder is elsewhere."""
+    is_linked = {it.git_dir != os.path.join(it.root, ".git") for it in (there, here)}
+    if len(is_linked) > 1 and any(_may_show_dot_git(*it) for it in own.items()):
+        yield _in_code("spells .git, which is a file in one of the two", _NAMES_DOT_GIT)
+        yield _in_code("asks for Git's folder, which differs", _ASKS_FOR_GITS_FOLDER)
+        yield _in_code("walks the tree, where .git is a file in one", r"\bos\.walk\b|\bfind \.")
+
+
+def _may_show_dot_git(item: Input, state: State) -> bool:
+    if isinstance(item, Listing) and item.place == ROOT:
+        return not item.patterns
+    if not (isinstance(item, Placed) and (item.place.anchor == GIT or item.place == DOT_GIT)):
+        return False
+    # pytest asks of every folder whether it holds an environment.
+    is_in_passing = item.place.name in (".git", "pyvenv.cfg", "conda-meta", "history")
+    return not (is_in_passing and item[1] == aspects.TYPE and state.kind != FILE)
 
 
 def _stem(name: str) -> str:
@@ -64,40 +138,35 @@ def _project_names(root: str) -> set[str]:
     return {_stem(name.rpartition("/")[2]) for name in names}
 
 
-def _dot_git_differs(baseline: Pass, setting: Setting) -> bool:
-    """Whether it is a folder in one and a file in the other, and the run may have cared."""
-    is_linked = {
-        it.git_dir != os.path.join(it.root, ".git") for it in (baseline.details.site, setting.site)
-    }
-    return len(is_linked) > 1 and any(
-        isinstance(item, Placed)
-        and (item.place.anchor == GIT or item.place == DOT_GIT)
-        and not (isinstance(item, File) and item.aspect == aspects.TYPE and state.kind != FILE)
-        and item != File(DOT_GIT, aspects.TYPE)
-        and not (item.place.anchor == GIT and item.place.name in ("pyvenv.cfg", "history"))
-        for item, state in baseline.states().items()
-    )
+def _texts(own: Mapping[Input, State], setting: Setting) -> Iterator[Text]:
+    yield Text("its command", " ".join(setting.check.argv))
+    yield from (Text(f"${name}", it, False) for name, it in setting.env.items() if it[:1] in "~.")
+    for item, state in own.items():
+        if not (isinstance(item, File) and item.place.anchor == TREE and state.kind == FILE):
+            continue
+        path, root = item.place.path, setting.site.root
+        is_code = path.endswith(_RUN_AS_CODE)
+        was_read = item.aspect == aspects.READ or (item.aspect == aspects.REMEMBERED and is_code)
+        if was_read and not is_environment(root, path):
+            data = read_small(f"{root}/{path}")
+            if 0 not in data[:512]:
+                is_code = is_code or data[:2] == b"#!" or "." not in item.place.name
+                yield Text(path, os.fsdecode(data), is_code)
 
 
-def _texts(paths: Iterator[str], setting: Setting) -> Iterator[tuple[str, bytes]]:
-    yield "its command", os.fsencode(" ".join(setting.check.argv))
-    root = setting.site.root
-    for path in paths:
-        if not is_environment(root, path) and 0 not in (text := read_small(f"{root}/{path}"))[:512]:
-            yield path, text
-
-
-def _is_spelled(part: bytes, text: bytes, anywhere: bool) -> bool:
+def _spelling(part: str, anywhere: bool = False) -> Callable[[Text], bool]:
     """As a whole string or a step of a path: near a question about the place, or in a pattern."""
-    if part not in text:
-        return False
     name = re.escape(part)
-    if part != b".git" and re.search(rb"""(?:\*|["'])/%s/(?:\*|["'])""" % name, text):
-        return True
-    for found in re.finditer(rb"(?m)%s%s%s" % (_STARTS, name, _ENDS), text):
-        if anywhere or _ASKS_FOR_A_PLACE(
-            text, max(0, found.start() - _NEARBY), found.end() + _NEARBY
-        ):
-            return True
-    word = rb"\b(?:pwd|PWD)\b[^\n]*\b%s\b" % name
-    return bool(re.search(word, text))
+    in_pattern = rf"""(?:\*|["'])/{name}/(?:\*|["'])|/\((?:[\w?:.-]+\|)*{name}(?:\|[\w.-]+)*\)"""
+    in_shell = rf"\b(?:pwd|PWD)\b[^\n]*\b{name}\b"
+
+    def is_in(it: Text) -> bool:
+        if part not in it.text:
+            return False
+        return bool(re.search(f"{in_pattern}|{in_shell}", it.text)) or any(
+            (anywhere and it.is_code)
+            or _ASKS_FOR_A_PLACE(it.text, max(0, found.start() - _NEARBY), found.end() + _NEARBY)
+            for found in re.finditer(f"(?m){_STARTS}{name}{_ENDS}", it.text)
+        )
+
+    return is_in

@@ -84,6 +84,7 @@ class Ties(NamedTuple):
     height: int = 0  # it used something beside the tree, this many folders up
     socket: int = 0  # the longest path of a socket that it made in the tree, less the root
     allows_dot_folders: bool = False  # its runner is known not to trip over one above its root
+    fixed: str = ""  # in words, why it holds nowhere else
 
 
 class Surroundings(NamedTuple):
@@ -106,7 +107,7 @@ class Details(NamedTuple):
     variables: Mapping[str, State]
     observation: Observation
     executable: str = ""  # a digest
-    ties: Ties | None = None  # None if it holds only where it was made
+    ties: Ties | None = None  # None if that is not known, so it holds only where it was made
     # The indexes of each unit's inputs. Without any, it is one unit that has them all.
     units: Mapping[str, Sequence[int]] | None = None
     output: KeptOutput | None = None

@@ -93,10 +93,17 @@ class Site(NamedTuple):
 
 
 def _without(folder: str, text: str, mark: str) -> str:
-    """Not where it is only a part of another path, such as that of `app-data` beside `app`."""
+    """`app-data` beside `app` is another path, and stays as it is.
+
+    What may or may not be the folder gets the mark and keeps its name, so it is equal nowhere else.
+    """
     first, *pieces = text.split(folder)
     done = [first]
     for before, after in zip((first, *pieces), pieces, strict=False):
-        starts = before[-1:] in _BEFORE_A_PATH or before.endswith(("file://", "-I", "-L"))
-        done += (mark if starts and after[:1] in _AFTER_A_NAME else folder, after)
+        starts = before[-1:] in _BEFORE_A_PATH or before.endswith(("://", ":///", "-I", "-L"))
+        if starts and (after[:1] in _AFTER_A_NAME or after.startswith((" &", " |"))):
+            done += (mark, after)
+        else:
+            is_another = after[:1].isalnum() or after.startswith(("-", "_"))
+            done += ("" if is_another else mark, folder, after)
     return "".join(done)

@@ -16,10 +16,12 @@ from clickgit.model.passes import Ties
 from clickgit.model.places import ABOVE, ABSOLUTE, HOME, TREE, Place
 from clickgit.runners.vocabulary import runner_name
 from clickgit_observers import aspects
-from clickgit_observers.files import is_under
+from clickgit_observers.files import SIZE, is_under, read_small, signature
+from clickgit_observers.trace.caches import cache_of
 from clickgit_observers.trace.record import Trace
 
 _SYSTEM = ("/", "/usr", "/usr/local", "/var")
+_LARGEST_SETTINGS = 1 << 18
 _NOT_SETTINGS = ("PWD", "OLDPWD", "_")
 
 
@@ -37,13 +39,46 @@ class Anchoring:
             min((it for it in self._heights if it <= len(self._parents)), default=0),
             max(sockets, default=len(self._site.root)) - len(self._site.root),
             runner_name(now.setting.check.argv) in ("pytest", "unittest") or _ran_pytest(states),
+            self._fixed_by(states, trace),
         )
+
+    def _fixed_by(self, states: dict[Input, State], trace: Trace) -> str:
+        if self._site.common_dir in trace.climbed:
+            return "it went up from Git's folder, which leads to that tree"
+        if self._came_through_a_link(states):
+            return "it reached that tree through a link"
+        # Elsewhere the tool would do the work, and read files that this run never saw.
+        entries = (it.place for it in _files(states) if it.aspect == aspects.CACHED)
+        if any((cache := cache_of(f"/{it.path}")) and cache.warm for it in entries):
+            return "a tool took some of its results from a cache for that tree"
+        return ""
+
+    def _came_through_a_link(self, states: dict[Input, State]) -> bool:
+        """Whether it reached the tree under another name, which would still lead here."""
+        env, site = self._now.setting.env, self._site
+        for item in _files(states):
+            if item.place.anchor not in (HOME, ABSOLUTE) or states[item].kind != LINK:
+                continue
+            link = site.path(item.place)
+            if not is_under(site.root, target := os.path.realpath(link)):
+                continue
+            # A shell or a tool follows these two for its own ends, so look for the name itself.
+            if not any(is_under(env.get(name, "") + os.sep, link) for name in ("PWD", "HOME")):
+                return True
+            alias = os.fsencode(link + site.root[len(target) :])
+            read = (site.path(it.place) for it in _files(states) if it.aspect == aspects.READ)
+            texts = (read_small(it) for it in read if signature(it)[SIZE] < _LARGEST_SETTINGS)
+            if alias in os.fsencode(self._told()) or any(alias in text for text in texts):
+                return True
+        return False
+
+    def _told(self) -> str:
+        env, argv = self._now.setting.env, self._now.setting.check.argv
+        return " ".join([*argv, *(text for name, text in env.items() if name not in _NOT_SETTINGS)])
 
     def _named_paths(self, states: dict[Input, State]) -> Iterator[str]:
         """Those that the run was told of, so that it did not have to find them from the tree."""
-        env, argv = self._now.setting.env, self._now.setting.check.argv
-        texts = [*argv, *(text for name, text in env.items() if name not in _NOT_SETTINGS)]
-        texts += (state.content for state in states.values() if state.kind == LINK)
+        texts = [self._told(), *(state.content for state in states.values() if state.kind == LINK)]
         for word in re.split(r"[:=\s]", " ".join([*texts, self._site.common_dir])):
             yield from (word, os.path.realpath(word)) if word.startswith("/") else ()
 
@@ -86,6 +121,8 @@ class Anchoring:
             if rest in sought and item.aspect in (*_LOOKS, aspects.TYPE):
                 if not is_absolute:
                     del kept[item]
+                    # What it found, it may as well have gone straight to.
+                    self._heights += [height] if held != ABSENT else []
                 sought[rest] = min(sought[rest], item.aspect, key=_strength)
             elif not is_absolute:
                 self._heights.append(height)

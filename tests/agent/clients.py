@@ -114,7 +114,7 @@ trust_level = "trusted"
         return [
             (
                 "apply_patch",
-                f"*** Begin Patch\n*** Update File: {name}\n\n-{old}\n+{new}\n*** End Patch\n",
+                f"*** Begin Patch\n*** Update File: {name}\n@@\n-{old}\n+{new}\n*** End Patch\n",
             )
         ]
 

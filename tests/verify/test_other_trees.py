@@ -159,12 +159,55 @@ def test_a_path_that_only_contains_the_root_is_another_path(repo, spelling):
         ("assert os.path.isdir('.git')", "../second"),
         ("assert open('../neighbour').read()", "../deeper/w"),
         ("assert open('env.local').read()", "../second"),
+        ("assert os.system('test -d .git') == 0", "../second"),
+        ("assert sum(name[0] == '.' for name in next(os.walk('.'))[2]) == 1", "../second"),
+        ("assert os.path.basename(os.getcwd())[0] == 'r'", "../second"),
+        ("import re; assert not re.search('/(out|made)/', __file__)", "../made/repo"),
+        ("assert not [p for p in __file__.split('/') if p.startswith('.')]", "../.w/repo"),
+        ("assert 'node_' + 'modules' not in __file__", "../node_modules/repo"),
     ],
 )
 def test_a_check_that_can_tell_the_trees_apart_runs_again(repo, body, path):
     repo.write({"../neighbour": "ok", "env.local": "ok"})
     first = with_test(repo, body)
     in_(tree(repo, path), first).fails()
+
+
+@pytest.mark.parametrize(
+    ("line", "data"),
+    [
+        ("cd {root} && grep -q ok data.txt", ""),
+        ("cd {root}>/dev/null; grep -q ok data.txt", ""),
+        ("grep -q ok ../repo/data.txt", ""),
+        ('grep -q ok "$(git rev-parse --git-common-dir)/../data.txt"', ""),
+        ('grep -q ok "${{DATA#sqlite:///}}"', "sqlite:///{root}/data.txt"),
+        ('grep -q ok "$DATA"', "{room}/out/link/repo/data.txt"),
+    ],
+)
+def test_a_way_that_still_leads_to_the_first_tree_is_not_taken_for_the_seconds(repo, line, data):
+    names = {"root": repo.path, "room": repo.room.path}
+    repo.commit({"pyproject.toml": 'name = "repo"\n', "check.sh": line.format(**names)})
+    repo.sh("git checkout -q --detach; ln -s .. $OUT/link")
+    repo.env["DATA"] = data.format(**names)
+    first = repo.check("sh", "check.sh").settles()
+    second = in_(tree(repo), first)
+    repo.write({"data.txt": "no\n"})
+    second.fails()
+
+
+def test_a_neighbour_counts_as_one_though_a_variable_names_it(repo):
+    repo.write({"../shared/bin/tool": "", "../shared/f": "ok"})
+    repo.env["PATH"] += f":{repo.room.path}/shared/bin"
+    first = with_test(repo, "assert open(os.path.dirname(os.getcwd()) + '/shared/f').read()")
+    in_(tree(repo, "../other/repo"), first).fails()
+
+
+def test_a_nested_tree_is_not_disturbed_by_the_outer_copy_of_its_pyproject(repo):
+    repo.commit({"pyproject.toml": '[project]\nname = "shop"\n', ".git/info/exclude": ".w/\n"})
+    first = repo.check(*PYTEST).runs()
+    inner = in_(tree(repo, ".w/x"), first).is_reused()
+    repo.write({"pyproject.toml": '[tool.pytest.ini_options]\naddopts = "--no-such"\n'})
+    inner.fails()
 
 
 def test_what_was_sought_above_the_tree_is_sought_above_the_new_one(repo):
