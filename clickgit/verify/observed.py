@@ -127,7 +127,9 @@ class Observed:
                         "so a tool's cache may have hidden that; touch the file"
                     )
                 met = seen.first_met(path)
-                if met[CTIME] - met[MTIME] > _BACKDATED and seen.may_predate(path):
+                # Packages come with old dates, and Node's tools do not remember them by those.
+                is_backdated = met[CTIME] - met[MTIME] > _BACKDATED and "/node_modules/" not in path
+                if is_backdated and seen.may_predate(path):
                     self._files[FileUse(path, aspects.MTIME)] = value(str(met[MTIME]))
                     doubted = True
         for path in seen.warm_caches if doubted else ():
