@@ -28,6 +28,12 @@ _USE = (
 _ASKING_GIT = re.compile(
     rb"""\bgit["', ]+(?:log|show|describe|rev-parse|rev-list|tag|branch|name-rev|cat-file)\b"""
 ).search
+_GIVING_GIT = rb"""\bgit["', ][^\n]*?(?:["' =]|\.\.)NAME(?![\w/-]|\.\w)"""
+# With a value after it, it is being set, as tests do in repositories of their own.
+_READING_SETTING = (
+    rb"""(?i)config\b(?:[^\n;|&]|[,(\[]\n){0,160}?["' ]NAME["']?"""
+    rb"""(?:[ \t]*(?:$|\d>|[\n|;&>`])|,?\s*[)\]])"""
+)
 
 
 class Spelling:
@@ -56,10 +62,22 @@ class Spelling:
 
     def variables(self, names: Iterable[str]) -> dict[str, str]:
         """Those that the code looks at, each with a file that does."""
+        return self._uses(_USE, names)
+
+    def refs(self, names: Iterable[str]) -> dict[str, str]:
+        """Those that are words of a Git command, each with a file that has it."""
+        return self._uses(_GIVING_GIT, names)
+
+    def settings(self, keys: Iterable[str]) -> dict[str, str]:
+        """Those of Git's that the code reads, each with a file that does."""
+        return self._uses(_READING_SETTING, keys, ignores_case=True)
+
+    def _uses(self, use: bytes, names: Iterable[str], ignores_case: bool = False) -> dict[str, str]:
         found = {}
         for name, spelled in ((name, os.fsencode(name)) for name in names):
             for path, text in self._texts.items():
-                if spelled in text and re.search(_USE.replace(b"NAME", re.escape(spelled)), text):
+                is_there = spelled.lower() in text.lower() if ignores_case else spelled in text
+                if is_there and re.search(use.replace(b"NAME", re.escape(spelled)), text):
                     found[name] = path
                     break
         return found

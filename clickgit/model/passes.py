@@ -95,6 +95,7 @@ class Surroundings(NamedTuple):
     made_folders: Sequence[str] = ()  # that it would have made had they been missing
     written_folders: Sequence[str] = ()
     empty_submodules: Sequence[str] = ()
+    private_refs: Sequence[str] | None = None  # that it asked for; None if no trace could tell
     # The rest is for a run that was not observed.
     ignored: Sequence[str] = ()  # some files that it may have used
     line_ends: Sequence[str] = ()  # some files that a checkout would write otherwise

@@ -14,6 +14,7 @@ from clickgit.decide.ladder import judge
 from clickgit.decide.verdicts import Reuse, Run
 from clickgit.git.repository import read_small
 from clickgit.git.work_tree import MISSING, as_committed, has_tree, net_changes
+from clickgit.inputs.clone_only import all_refs, private_refs, private_settings, spellings
 from clickgit.inputs.commit import Commit
 from clickgit.inputs.commit_world import CONVERTED, CommitWorld
 from clickgit.inputs.footprint import Footprint, parents
@@ -56,6 +57,7 @@ class Candidate:
         words = _shard_words(self._check.rules, details) or argv
         self._spelling = Spelling(commit, words, seen, runs_code=not only_reads_code(argv))
         programs = set(map(os.path.basename, self._read))
+        self._ran_make = not {"make", "gmake"}.isdisjoint(programs or " ".join(argv).split())
         self.strangers = Strangers(
             commit, self._check, self.seen, self._around, self._spelling, programs
         )
@@ -117,6 +119,8 @@ class Candidate:
         """All that no comparison of inputs can show."""
         self._require_plain_variables()
         self.require_own_code()
+        self._require_no_private_ref()
+        self._require_no_private_setting()
         for path in filter(self._commit.has, self._around.empty_submodules):
             if self.seen.has_entered(path) or not self._is_observed:
                 step = "run `git submodule update --init --recursive`"
@@ -150,6 +154,26 @@ class Candidate:
         if names:
             step = f"unset {some(names)}, or list it in the check's `env` in {CONFIG}"
             raise Unqualified(f"${names[0]} was set, and {why}", first_step=step, variables=names)
+
+    def _require_no_private_ref(self) -> None:
+        repository, refs = self._commit.repository, self._around.private_refs
+        if refs is None and (REFS in self._states or not self._is_observed):
+            named = (it for it in all_refs(repository) if self._spelling.refs(spellings(it)))
+            refs = private_refs(repository, named)
+        if refs:
+            why = f"it asked Git for {some(list(refs))}, which a fresh clone would lack"
+            step = "push that as a branch, and have the check ask for origin/BRANCH"
+            raise Unqualified(why, first_step=step)
+
+    def _require_no_private_setting(self) -> None:
+        if self._is_observed and "config" not in map(os.path.basename, self._read):
+            return
+        for key, reader in self._spelling.settings(
+            private_settings(self._commit.repository)
+        ).items():
+            why = f"{reader} reads the Git setting {key}, which a fresh clone would lack"
+            step = f"run `git config --unset {key}`, and have the check do without it or set it"
+            raise Unqualified(why, first_step=step)
 
     def _require_no_stranger(self) -> None:
         """Those that Git does not ignore are among the differences, and for the ladder to judge."""
@@ -193,6 +217,10 @@ class Candidate:
         if pattern.endswith("/"):
             step = f"commit a file in {pattern}, or have the check make that folder"
             advice = f"commit a file in it (`git add -f {pattern}.gitkeep`), or {advice}"
+        elif self._ran_make:
+            step = f"delete {pattern} if make built it, or else declare it"
+            rebuild = "delete it and verify again, or use `git click check --run`"
+            advice = f"if make built it, {rebuild}; {advice}"
         why = f"{what}, which the commit lacks; {advice}"
         return Unqualified(why, first_step=step, is_local=True)
 

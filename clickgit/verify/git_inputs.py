@@ -34,13 +34,13 @@ def strip_housekeeping(trace: Trace, repository: Repository) -> set[str]:
             trace.gaps.add("it ran git click itself")
         if was_read and path == os.path.join(repository.root, ".git"):
             looks.update(dict.fromkeys(looks, MODE))  # it only says where the Git folder is
-        if name := _inside_git(path, repository):
+        if name := inside_git(path, repository):
             if _MEANINGLESS(name):
                 del trace.touches[path]
             elif _REFS(name):
                 ref_paths.add(path)
     for path in list(trace.views):
-        name = _inside_git(path, repository)
+        name = inside_git(path, repository)
         if name and (_MEANINGLESS(name + "/") or _MEANINGLESS(name) or _REFS(name + "/")):
             del trace.views[path]
             ref_paths.update([path] if _REFS(name + "/") else [])
@@ -73,7 +73,7 @@ def _strip_telemetry(trace: Trace, repository: Repository) -> None:
                 del trace.touches[path]
 
 
-def _inside_git(path: str, repository: Repository) -> str:
+def inside_git(path: str, repository: Repository) -> str:
     for folder in (repository.git_dir, repository.common_dir):
         if path.startswith(folder) and is_under(path, folder):
             return os.path.relpath(path, folder)

@@ -5,17 +5,20 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from stat import S_ISDIR
 
 from clickgit.git.repository import Repository, open_checkout
 from clickgit.git.submodules import submodules
 from clickgit.inputs.checkouts import linked_checkout, paths_named_in
+from clickgit.inputs.clone_only import all_refs, private_refs, was_asked_for
 from clickgit.inputs.footprint import parents
 from clickgit.inputs.installed import is_cache, is_environment, is_litter
 from clickgit.inputs.selectors import own_variables, selectors
 from clickgit.inputs.setting import Setting
 from clickgit.model.inputs import Input, Placed
 from clickgit.model.passes import Surroundings
+from clickgit.verify.git_inputs import inside_git
 from clickgit.verify.observed import in_work_tree
 from clickgit_observers.events import EXCLUSIVE, PREPARING
 from clickgit_observers.files import CTIME, MODE, is_under, signature
@@ -23,6 +26,16 @@ from clickgit_observers.trace.record import Trace
 from clickgit_policy.fit import matcher, safety_test
 
 _MOST_NAMED = 5
+_SEARCH_PATHS = {
+    "PYTHONPATH": (".py",),
+    "NODE_PATH": (".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".json", ".node"),
+    "PERL5LIB": (".pm", ".pl"),
+    "RUBYLIB": (".rb",),
+    "CLASSPATH": (".class", ".jar"),
+}
+_BARE_IMPORTS = re.compile(
+    r"""(?:\b(?:require|resolve|import|from)[ (]*["'`]|(?:-r|--require)[ =])([\w@][\w@./-]*)"""
+).findall
 _STARTS_IN_ITS_FOLDER = re.compile(r"\bpython[\d.]* -[mc] ").search
 _LINE_ENDS = re.compile(r"i/(\S*) +w/(lf|crlf|mixed) +attr/([^\t]*)\t([^\0]*)")
 
@@ -44,14 +57,18 @@ def survey(
     declared = (*rules["env"], *rules["bind_env"], *rules["ignore_env"])
     places = [it.place for it in used or () if isinstance(it, Placed)]
     paths = [path for place in places for path in setting.site.paths(place)]
-    made, written_in = _folder_uses([trace, *trace.parts.values()] if trace else [])
-    needs_path = "PYTHONPATH" not in declared and _imports_by_search_path(setting, paths)
+    traces = [trace, *trace.parts.values()] if trace else []
+    made, written_in = _folder_uses(traces)
+    searched = [
+        it for it in _SEARCH_PATHS if it not in declared and _imports_by(it, setting, paths)
+    ]
     found = Surroundings(
-        selectors(env, rules["env"]) + ["PYTHONPATH"] * needs_path,
+        selectors(env, rules["env"]) + searched,
         own_variables(env, declared, paths or list(filter(os.path.isdir, env.values()))),
         in_work_tree(repository, made),
         in_work_tree(repository, written_in),
         list(_empty_submodules(repository)),
+        _private_refs(repository, traces),
     )
     if used is not None:
         return found
@@ -63,25 +80,47 @@ def survey(
     )
 
 
-def _imports_by_search_path(setting: Setting, used: list[str]) -> bool:
-    """Whether the run may have found the project's modules only thanks to PYTHONPATH."""
-    repository, check = setting.repository, setting.check
-    if not (entries := setting.env.get("PYTHONPATH")):
+def _imports_by(variable: str, setting: Setting, used: list[str]) -> bool:
+    """Whether the run may have found the project's modules only thanks to this search path."""
+    repository, check, is_pythons = setting.repository, setting.check, variable == "PYTHONPATH"
+    if not (value := setting.env.get(variable)):
         return False
-    folders = {os.path.realpath(os.path.join(check.folder, it)) for it in entries.split(os.pathsep)}
+    entries = (it.removesuffix("*") for it in value.split(os.pathsep) if it or is_pythons)
+    folders = {os.path.realpath(os.path.join(check.folder, it)) for it in entries}
     folders = {it for it in folders if is_under(it, repository.root)}
-    folders -= {it for path in used if path.endswith(".pth") for it in paths_named_in(path)}
-    if _STARTS_IN_ITS_FOLDER(" ".join(check.argv)):
-        folders.discard(check.folder)
+    if is_pythons:
+        folders -= {it for path in used if path.endswith(".pth") for it in paths_named_in(path)}
+        folders -= {check.folder} if _STARTS_IN_ITS_FOLDER(" ".join(check.argv)) else set()
     if not folders:
         return False
-    modules = used or map(repository.absolute, repository.tracked_files())
-    return any(
-        is_under(path, folder) and not is_environment(repository.root, repository.relative(path))
-        for path in modules
-        if path.endswith(".py")
-        for folder in folders
-    )
+    modules = [
+        path
+        for path in used or map(repository.absolute, repository.tracked_files())
+        if path.endswith(_SEARCH_PATHS[variable]) and is_under(path, repository.root)
+        if not is_environment(repository.root, repository.relative(path)) and os.path.isfile(path)
+    ]
+    names = {os.path.relpath(it, at) for it in modules for at in folders if is_under(it, at)}
+    if names and variable == "NODE_PATH":  # most of Node's imports are relative, and need none
+        texts = (" ".join(check.argv), *(os.fsdecode(Path(it).read_bytes()) for it in modules))
+        packages = {_package(it) for text in texts for it in _BARE_IMPORTS(text)}
+        return not packages.isdisjoint(map(_package, names))
+    return bool(names)
+
+
+def _package(module: str) -> str:
+    return os.path.splitext(module.partition("/")[0])[0]
+
+
+def _private_refs(repository: Repository, traces: list[Trace]) -> list[str] | None:
+    if not traces or os.path.isdir(os.path.join(repository.common_dir, "reftable")):
+        return None
+    tried = {inside_git(path, repository) for it in traces for path in it.touches}
+    if not any(name.startswith("refs/") for name in tried):
+        return []
+    # Its views of Git's folders are stripped by now, but not its count of opening them.
+    listed = {inside_git(path, repository) for it in traces for path in it.unexplained}
+    asked = (ref for ref in all_refs(repository) if was_asked_for(ref, tried, listed))
+    return private_refs(repository, asked)[:_MOST_NAMED]
 
 
 def _folder_uses(traces: list[Trace]) -> tuple[set[str], set[str]]:

@@ -1,6 +1,7 @@
 """A covered commit passes in a fresh clone: what a pass may rest on, and what it may not."""
 
 import json
+import shutil
 
 import pytest
 from test_receipts import CONFIG, GREP, PYTEST_CONFIG, covered, refused, stranger
@@ -65,6 +66,7 @@ def test_makes_earlier_output_does_not_count_as_its_rule_may_lack_a_source(repo,
     repo.commit({"data.txt": content})
     check.runs()
     assert "out.local" in refused(repo)
+    assert "delete it and verify again, or use `git click check --run`" in check.last.stderr
     covered(repo, "--run", exits=exits)
 
 
@@ -185,6 +187,53 @@ def test_what_a_run_asked_of_git_binds_its_receipt(repo, mode):
     covered(clone, good)
     clone.git("tag", "v1", good)
     assert "tags" in refused(clone, good)
+
+
+@slow
+@pytest.mark.parametrize(
+    ("mode", "line", "setup", "name"),
+    [
+        ("auto", "git rev-parse --verify feature", "git branch feature", "refs/heads/feature"),
+        ("off", "git rev-parse --verify feature", "git branch feature", "refs/heads/feature"),
+        ("auto", "git show-ref --verify refs/heads/a/b", "git branch a/b; git gc -q", "heads/a/b"),
+        ("auto", "git describe --always; git log -1 x$((1))", "git branch x1", "refs/heads/x1"),
+        ("auto", "git status; git rev-parse stash", "echo >> app.py; git stash", "refs/stash"),
+        ("auto", "git show aside", "git tag aside $(git commit-tree -m x @^{tree})", "tags/aside"),
+        ("auto", "git config my.key", "git config my.key 1", "setting my.key"),
+        ("off", 'test -n "$(git config --get my.Key)"', "git config my.key 1", "setting my.key"),
+    ],
+)
+def test_a_ref_or_setting_that_only_this_clone_has_earns_no_receipt(repo, mode, line, setup, name):
+    repo.env["CLICK_OBSERVER"] = mode
+    repo.commit(repo.define(unit=line))
+    repo.sh(setup)
+    repo.named("unit").runs(saying=name)
+    assert name in refused(repo)
+    assert name in refused(repo, "--run")
+
+
+@slow
+@pytest.mark.parametrize(("mode", "packing"), [("auto", ""), ("auto", "--all"), ("off", "")])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "git status; git ls-files; git rev-parse --abbrev-ref HEAD; git log -1",
+        "git describe --dirty --tags --long; git branch --contains; git log --decorate --all",
+        "git diff main origin/main; git rev-parse topic v1; git config remote.origin.url",
+        "git status; cd $(mktemp -d); git init -q; git config my.key 2; echo my.key",
+    ],
+)
+def test_refs_and_settings_that_the_check_leaves_alone_are_no_obstacle(repo, mode, packing, line):
+    repo.commit(repo.define(unit=line))
+    clone = repo.clone(repo.path, "mine")
+    clone.env["CLICK_OBSERVER"] = mode
+    clone.sh(
+        "git branch feature; git branch a/b; git tag v1; echo >> app.py; git stash -q; "
+        "git remote add fork ../mine; git fetch -q fork; git remote set-head fork main; "
+        f"git switch -qc topic --track fork/a/b; git config my.key 1; git pack-refs {packing}"
+    )
+    clone.click("verify")
+    covered(clone)
 
 
 @slow
@@ -331,6 +380,31 @@ def test_a_search_path_that_finds_the_projects_modules_must_be_the_checks_own(re
     assert "it failed" in refused(repo, "--run")
     repo.commit({CONFIG: repo.read(CONFIG) + 'env = { PYTHONPATH = "src" }\n'})
     repo.click("verify")
+    covered(repo)
+
+
+@slow
+@pytest.mark.parametrize(
+    ("variable", "line", "is_needed"),
+    [
+        ("PERL5LIB", "perl -MShop -e 1", True),
+        ("PERL5LIB", "perl -Mstrict -e 1", False),
+        ("NODE_PATH", "node bare.js", True),
+        ("NODE_PATH", "node relative.js", False),
+    ],
+)
+def test_other_languages_search_paths_count_if_they_were_needed(repo, variable, line, is_needed):
+    if not shutil.which(line.split()[0]):
+        pytest.skip("its interpreter is not installed")
+    files = {"bare.js": "require('shop')", "relative.js": "require('./src/shop')"}
+    repo.commit(repo.define(unit=line) | files | {"src/Shop.pm": "1;", "src/shop.js": ""})
+    repo.env[variable] = f"{repo.path}/src"
+    repo.named("unit").runs()
+    if is_needed:
+        assert f"${variable} was set" in refused(repo)
+        assert "it failed" in refused(repo, "--run")
+        repo.commit({CONFIG: repo.read(CONFIG) + f'env = {{ {variable} = "src" }}\n'})
+        repo.click("verify")
     covered(repo)
 
 
