@@ -21,10 +21,13 @@ _ASKS_FOR_A_PLACE = re.compile(
     r"|basename|abspath|realpath|absolute\(|resolve\(|rootdir|rootpath|MANIFEST_DIR|file!|\$0"
 ).search
 _NEARBY = 160  # characters
-_A_FOLDER = r"(?:\bpwd\b|cwd|getwd|current_dir|curdir|__dirname|dirname|root|toplevel)"
+_OWN_FOLDER = (
+    r"(?:\bpwd\b|PWD|cwd\(|Getwd|current_dir|CURDIR|__dirname|dirname\W[^\n,]*(?:__file__|\$0)"
+    r"|ROOT|BASE_DIR|rootdir|rootpath|toplevel)"
+)
 _ASKS_FOR_ITS_NAME = (
-    rf"(?i)(?:basename|notdir|filepath\.Base)\b[^\n,;]{{0,24}}{_A_FOLDER}|PWD##\*/"
-    rf"|(?:__file__[^\n,]*\.parent(?:s\[\d\])?|{_A_FOLDER}\w*[()]*)\.(?:name|stem|parts)\b"
+    rf"(?:basename|notdir|filepath\.Base)\b[^\n,;]{{0,24}}{_OWN_FOLDER}|PWD##\*/"
+    rf"|(?:__file__[^\n,]*\.parent(?:s\[\d\])?|{_OWN_FOLDER}\w*\)?)\.(?:name|stem|parts)\b"
 )
 _MINDS_DOT_FOLDERS = (
     r"""startswith\(["']\.["'][^\n]*(?:\.parts|split\()|["'][/\\]+\.["'] (?:not )?in """

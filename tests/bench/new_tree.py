@@ -22,7 +22,7 @@ def main():
         bench.env["PWD"] = str(bench.repo)
         bench.run("git", "clone", "-q", str(Path(source).resolve()), ".")
         bench.run("sh", "-c", install)
-        run, first = bench.timed(*verify)["seconds"], bench.repo
+        run, first = seconds(bench.job(*verify)), bench.repo
         for number in range(TREES):
             bench.run("git", "worktree", "add", "-q", "--detach", f"{folder}/tree{number}")
             bench.repo = Path(folder, f"tree{number}")

@@ -195,6 +195,11 @@ def test_a_way_that_still_leads_to_the_first_tree_is_not_taken_for_the_seconds(r
     second.fails()
 
 
+def test_asking_for_the_name_of_another_folder_ties_nothing(repo):
+    first = with_test(repo, "root = 'a/b'; assert os.path.basename(root) == 'b'")
+    in_(tree(repo), first).is_reused()
+
+
 def test_a_neighbour_counts_as_one_though_a_variable_names_it(repo):
     repo.write({"../shared/bin/tool": "", "../shared/f": "ok"})
     repo.env["PATH"] += f":{repo.room.path}/shared/bin"
