@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from clickgit.git.repository import read_small
+from clickgit_observers.files import read_small
 
 EVIDENCE, GUARDED, OFF = "evidence", "guarded", "off"
 UNPLACED = "?"  # for a session that is Guarded, but has entered no work tree yet

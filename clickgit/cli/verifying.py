@@ -44,7 +44,7 @@ def verify_named(names: list[str], options: Options, session: str) -> int:
         checks = _share(context, checks, options.share, dealt=not names)
     if len(checks) == 1:
         outcome = verify_and_settle(context, checks[0], options)
-        results: list[Result] = [outcome.as_json()]
+        results: list[Result] = [outcome.as_json()] if options.as_json else []
         status = outcome.status
     else:
         results = verify_all(context, checks, options)

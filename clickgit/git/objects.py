@@ -16,7 +16,8 @@ from clickgit.base.errors import GitError
 from clickgit.git.packs import Packs
 from clickgit.git.private_folder import PrivateFolder
 from clickgit.git.refs import LARGEST_BLOB
-from clickgit.git.repository import Repository, read_small
+from clickgit.git.repository import Repository
+from clickgit_observers.files import read_small
 
 FILE, FOLDER = 0o100644, 0o040000
 Item = tuple[int, str]

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from clickgit.base.errors import GitError
 from clickgit.git.private_folder import Lock, PrivateFolder, discard
-from clickgit.git.repository import Repository, read_small
-from clickgit_observers.files import MTIME, SIZE, signature
+from clickgit.git.repository import Repository
+from clickgit_observers.files import MTIME, SIZE, read_small, signature
 
 MOST_PACKS = 16
 _KINDS = {"commit": 1, "tree": 2, "blob": 3}

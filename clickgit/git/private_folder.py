@@ -10,8 +10,8 @@ import zlib
 from stat import S_ISDIR
 
 from clickgit.base.blake import blake2b
-from clickgit.git.repository import Repository, read_small
-from clickgit_observers.files import INODE, MTIME, SECOND, signature
+from clickgit.git.repository import Repository
+from clickgit_observers.files import INODE, MTIME, SECOND, SIZE, read_small, signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -95,6 +95,15 @@ class PrivateFolder:
 
     def save(self, name: str, value: Any) -> None:
         self.write(name, pack(value))
+
+    def overwrite(self, name: str, value: Any) -> None:
+        """Eight times as quick as `save`, but a reader may meet a damaged file for a moment."""
+        data = pack(value)
+        if signature(os.path.join(self.writable, name))[SIZE] != len(data):
+            self.write(name, data)
+            return
+        with open(self.create(name, os.O_WRONLY), "wb", buffering=0) as file:
+            file.write(data)
 
     def remember(self, name: str, value: Any) -> None:
         """Save to the index. It can always be rebuilt, so a failure costs only time."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from clickgit.git.private_folder import load, pack
-from clickgit.git.repository import read_small
+from clickgit_observers.files import read_small
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

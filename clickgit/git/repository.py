@@ -6,8 +6,7 @@ import os
 
 from clickgit.base.environment import GIT_LOCATION
 from clickgit.base.errors import GitError, Refusal
-from clickgit_observers.files import CTIME, SECOND, is_under, signature
-from clickgit_observers.files import read_small as read_small
+from clickgit_observers.files import CTIME, SECOND, is_under, read_small, signature
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

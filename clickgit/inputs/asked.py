@@ -7,7 +7,6 @@ import sys
 
 from clickgit.base.console import command_line
 from clickgit.git.refs import OUR_REFS
-from clickgit.git.repository import read_small
 from clickgit.model.inputs import (
     ABSENT,
     FILE,
@@ -23,6 +22,7 @@ from clickgit.model.inputs import (
     value,
 )
 from clickgit_observers import ambient
+from clickgit_observers.files import read_small
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,9 +6,10 @@ import os
 import re
 from tempfile import TemporaryDirectory
 
-from clickgit.git.repository import NO_HOOKS, Repository, read_small
+from clickgit.git.repository import NO_HOOKS, Repository
 from clickgit.inputs.commit import Commit
 from clickgit.store.key import Key
+from clickgit_observers.files import read_small
 
 _CONVERTING = re.compile(rb"eol=crlf|\bident\b|filter=|working-tree-encoding").search
 

@@ -7,7 +7,8 @@ import re
 from glob import escape, glob
 
 from clickgit.base.environment import programs
-from clickgit.git.repository import checkout_of, read_small
+from clickgit.git.repository import checkout_of
+from clickgit_observers.files import read_small
 from clickgit_policy.compiled import CONFIG
 
 _ABSOLUTE_PATH = re.compile(r"""(?m)(?:^|['"])((?:/|[A-Za-z]:\\)[^'"\r\n]+)""")

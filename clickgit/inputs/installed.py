@@ -6,7 +6,7 @@ import os
 import re
 from functools import cache
 
-from clickgit.git.repository import read_small
+from clickgit_observers.files import read_small
 from clickgit_observers.trace.caches import PROGRESS_FILES, REPORTS, cache_of
 
 CODE = (

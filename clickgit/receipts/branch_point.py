@@ -9,7 +9,8 @@ from tempfile import TemporaryDirectory
 from clickgit.base.console import say
 from clickgit.base.errors import GitError, Refusal
 from clickgit.git.remote import default_remote
-from clickgit.git.repository import NO_HOOKS, Repository, read_small
+from clickgit.git.repository import NO_HOOKS, Repository
+from clickgit_observers.files import read_small
 
 _FETCH = (
     *(*NO_HOOKS, "fetch", "--quiet", "--no-tags", "--no-auto-gc"),

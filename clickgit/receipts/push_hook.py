@@ -9,8 +9,9 @@ from pathlib import Path
 from clickgit.base.errors import Refusal
 from clickgit.git.configured_hooks import configured_hooks
 from clickgit.git.private_folder import PrivateFolder, discard
-from clickgit.git.repository import Repository, read_small
+from clickgit.git.repository import Repository
 from clickgit_hooks import hook_file
+from clickgit_observers.files import read_small
 
 _INSTALLED = "pre-push-installed"
 

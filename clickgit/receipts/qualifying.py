@@ -12,7 +12,6 @@ from clickgit.base.console import some
 from clickgit.decide import explain
 from clickgit.decide.ladder import judge
 from clickgit.decide.verdicts import Reuse, Run
-from clickgit.git.repository import read_small
 from clickgit.git.work_tree import MISSING, as_committed, has_tree, net_changes
 from clickgit.inputs.clone_only import all_refs, private_refs, private_settings, spellings
 from clickgit.inputs.commit import Commit
@@ -32,6 +31,7 @@ from clickgit.receipts.provenance import built_from_other_sources, other_checkou
 from clickgit.runners.vocabulary import only_reads_code, runner_name
 from clickgit_observers import aspects
 from clickgit_observers.ambient import calendar_day
+from clickgit_observers.files import read_small
 from clickgit_observers.trace.bytecode import source_of
 from clickgit_policy.compiled import CONFIG
 from clickgit_policy.fit import safety_test

@@ -6,7 +6,7 @@ import os
 
 from clickgit.base.blake import blake2b
 from clickgit.git.private_folder import PrivateFolder
-from clickgit.git.repository import read_small
+from clickgit_observers.files import read_small
 
 _ID_BYTES = 16
 _KEY_BYTES = 64

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from clickgit import __version__
-from clickgit.git.repository import Repository, read_small
-from clickgit_observers.files import signature
+from clickgit.git.repository import Repository
+from clickgit_observers.files import read_small, signature
 from clickgit_policy.compiled import CONFIG, FILES, LARGEST_FILE, no_policy
 
 TYPE_CHECKING = False

@@ -28,13 +28,14 @@ if TYPE_CHECKING:
 def note(private: PrivateFolder, check_id: str, request: Request) -> None:
     try:
         if os.path.isdir(os.path.join(private.home, "tasks")):
-            private.save(f"requests/{check_id}", request)
+            private.overwrite(f"requests/{check_id}", request)
     except OSError:
         return
 
 
 def _newest_first(paths: list[str]) -> list[Request]:
-    return sorted(filter(None, map(load, paths)), key=lambda request: -request["time"])
+    found = (load(path) or load(path) for path in paths)  # it may just have been written
+    return sorted(filter(None, found), key=lambda request: -request["time"])
 
 
 def latest(private: PrivateFolder, check_id: str) -> Request | None:

@@ -9,13 +9,14 @@ from clickgit.base.environment import callers_environment
 from clickgit.base.errors import Refusal
 from clickgit.base.records import NamedTuple
 from clickgit.git.private_folder import PrivateFolder
-from clickgit.git.repository import NoRepository, Repository, discover, read_small
+from clickgit.git.repository import NoRepository, Repository, discover
 from clickgit.inputs.setting import Setting
 from clickgit.model.check import PLATFORM, Check
 from clickgit.model.places import Site
 from clickgit.store.key import Key, load_key
 from clickgit.store.passes import PassStore
 from clickgit.store.policy import head_policy
+from clickgit_observers.files import read_small
 from clickgit_policy.compiled import rules_for
 
 TYPE_CHECKING = False

@@ -1,4 +1,4 @@
-"""Hits and hook events of this build against another's: `two_builds.py OTHER_BIN_FOLDER`."""
+"""Hits, runs and hook events of this build against another's: `two_builds.py OTHER_BIN_FOLDER`."""
 
 import json
 import os
@@ -25,6 +25,8 @@ def jobs_of(folder, programs):
     for name, words in {"a named hit": ("unit",), "a hit on pytest": ("--", *PYTEST)}.items():
         bench.run("git", "click", "verify", *words)
         jobs[name] = bench.job("git", "click", "verify", *words, expect="reused")
+    for name, words in {"a named run": ("unit",), "a run of pytest": ("--", *PYTEST)}.items():
+        jobs[name] = bench.job("git", "click", "verify", "--fresh", *words, expect="running")
     for name, event in EVENTS.items():
         feed = json.dumps(event | {"session_id": "s", "cwd": str(bench.repo)}).encode()
         jobs[name] = bench.job("git-click", "hook", "codex", feed=feed)
@@ -35,7 +37,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         ours = jobs_of(f"{folder}/a", os.path.dirname(sys.executable))
         theirs = jobs_of(f"{folder}/b", sys.argv[1])
-        took = {name: medians({"a": ours[name], "b": theirs[name]}, 40) for name in ours}
+        took = {name: medians({"a": ours[name], "b": theirs[name]}, 31) for name in ours}
     return not all([report(name, it["a"], it["b"], 1.03) for name, it in took.items()])  # noqa: C419
 
 

@@ -19,11 +19,11 @@ from clickgit.agent.guarded.claims import Taken
 from clickgit.agent.guarded.progress import service_is_up
 from clickgit.base.errors import Refusal
 from clickgit.git.private_folder import PrivateFolder
-from clickgit.git.repository import read_small
 from clickgit.runners.whole import find_executable
 from clickgit.store import presence
 from clickgit.verify.context import Context, current_folder
 from clickgit_hooks.ancestry import ancestors, identity
+from clickgit_observers.files import read_small
 
 LIFETIME = 2 * 3_600
 _POLL_SECONDS = 0.1

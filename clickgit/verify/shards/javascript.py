@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clickgit.decide.verdicts import Reuse
-from clickgit.git.repository import read_small
 from clickgit.runners.vocabulary import after_run, unwrapped
 from clickgit.store import output
 from clickgit.verify.assessment import Assessment
@@ -18,6 +17,7 @@ from clickgit.verify.attempt import Attempt
 from clickgit.verify.options import Options
 from clickgit.verify.shards.remainder import paths_read
 from clickgit.verify.shards.splitter import Unsplittable
+from clickgit_observers.files import read_small
 
 if TYPE_CHECKING:
     from clickgit.git.private_folder import Lock

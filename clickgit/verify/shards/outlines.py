@@ -7,8 +7,8 @@ import os
 import sys
 
 from clickgit.base.spawn import answer_of
-from clickgit.git.repository import read_small
 from clickgit.model.inputs import FILE, State
+from clickgit_observers.files import read_small
 from clickgit_observers.probes import FOLDER
 
 TYPE_CHECKING = False
