@@ -65,8 +65,8 @@ def _holds_environment(root: str, folder: str) -> bool | None:
 def _is_installed(root: str, path: str, name: str) -> bool:
     if name in _LOCK_FILES:
         return os.path.exists(os.path.join(root, os.path.dirname(path), _LOCK_FILES[name]))
-    marks = (os.path.join(root, path, mark) for mark in _ENVIRONMENT_MARKS)
-    return bool(_INSTALLED(name)) or (not name.endswith(CODE) and any(map(os.path.exists, marks)))
+    marks = (os.access(f"{root}/{path}/{mark}", os.F_OK) for mark in _ENVIRONMENT_MARKS)
+    return bool(_INSTALLED(name)) or (not name.endswith(CODE) and any(marks))
 
 
 def is_cache(root: str, path: str, programs: set[str]) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING
 
 from clickgit.git.work_tree import MISSING, as_committed, core_digest, net_changes
@@ -115,10 +116,11 @@ class Recording:
         parts: tuple[States, States, States] = {}, {}, {}
         env, site = self._now.setting.env, self._now.site
         scratch = site.place(os.path.realpath(env.get("TMPDIR") or "/tmp"))
+        is_installed = cache(lambda folder: bool(folder) and is_environment(site.root, folder))
         for item, state in states.items():
             at = 0
             if isinstance(item, Placed) and item.place.anchor == TREE:
-                at = int(is_environment(site.root, item.place.path))
+                at = int(is_installed(item.place.path.rpartition("/")[0]))
             elif isinstance(item, Placed) and item.place.anchor in (HOME, ABSOLUTE):
                 at = 0 if state == ABSENT and item.place.parent == scratch else 2
             parts[at][item] = state
