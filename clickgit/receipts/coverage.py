@@ -18,7 +18,7 @@ from clickgit.model.check import PLATFORM
 from clickgit.model.inputs import CommandOutput
 from clickgit.model.passes import Damaged
 from clickgit.receipts.base_policy import under_policy
-from clickgit.receipts.failures import later_failure
+from clickgit.receipts.failures import Failures
 from clickgit.receipts.finding import Finding, Shares
 from clickgit.receipts.issue import Issuer
 from clickgit.receipts.model import PAYLOAD_TYPE, AnyRecord, Receipt
@@ -167,8 +167,12 @@ class Judge:
     def _events(self) -> list[Event]:
         return journal.read(self.private)
 
+    @cached_property
+    def _failures(self) -> Failures:
+        return Failures(self._events)
+
     def hear_of_run(self) -> None:
-        for name in ("_events", "_remarks"):
+        for name in ("_events", "_failures", "_remarks"):
             vars(self).pop(name, None)
 
     @cached_property
@@ -239,7 +243,7 @@ class Judge:
 
     def _lapse(self, commit: Commit, receipt: Receipt, first_hand: bool) -> str:
         """Why a receipt for the right content no longer counts; nothing if it does."""
-        if run := later_failure(self._events, commit, receipt):
+        if run := self._failures.since(commit, receipt):
             return f"it has since failed here on this content: git click log {run[:8]}"
         if bounds := receipt.bounds:
             if bounds.commit not in (None, commit.id):

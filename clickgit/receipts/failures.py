@@ -9,19 +9,24 @@ from clickgit.store.journal import Event, runs
 from clickgit_policy.fit import safety_test
 
 
-def later_failure(events: list[Event], commit: Commit, receipt: Receipt) -> str:
-    """The id of a run that failed on the commit's content since the pass last ran or applied."""
-    repository, rules = commit.repository, commit.rules(receipt.check)
-    own = (event.time for event in events if event.id == receipt.lineage.baseline)
-    since, is_safe = max(own, default=receipt.lineage.ran_at), safety_test(rules)
-    for event in reversed(runs(events)):
-        if event.time <= since:
-            break
-        failed = event.failed_on
-        if failed and (event.name, event.argv) == (receipt.check, rules["run"]):
-            if not has_tree(repository, failed["tree"]["tree"]):
-                continue
-            differing = net_changes(repository, failed["tree"], {"tree": commit.tree, "dirty": {}})
-            if all(path in failed["unused"] or is_safe(path) for path in differing):
-                return event.id
-    return ""
+class Failures:
+    def __init__(self, events: list[Event]) -> None:
+        self._last_applied: dict[str, float] = {}
+        for event in events:
+            self._last_applied[event.id] = max(event.time, self._last_applied.get(event.id, 0))
+        self._failed = [(run, run.failed_on) for run in reversed(runs(events)) if run.failed_on]
+
+    def since(self, commit: Commit, receipt: Receipt) -> str:
+        """A run that failed on the commit's content since the pass last ran or applied."""
+        repository, rules = commit.repository, commit.rules(receipt.check)
+        moment = self._last_applied.get(receipt.lineage.baseline, receipt.lineage.ran_at)
+        is_safe = safety_test(rules)
+        for run, failed in self._failed:
+            is_later = run.time > moment and (run.name, run.argv) == (receipt.check, rules["run"])
+            if is_later and has_tree(repository, failed["tree"]["tree"]):
+                differing = net_changes(
+                    repository, failed["tree"], {"tree": commit.tree, "dirty": {}}
+                )
+                if all(path in failed["unused"] or is_safe(path) for path in differing):
+                    return run.id
+        return ""
