@@ -17,7 +17,7 @@ from clickgit.model.inputs import (
     State,
     Variable,
 )
-from clickgit.model.places import ABOVE, DOT_GIT, GIT, ROOT, TREE, Place
+from clickgit.model.places import ABOVE, ABSOLUTE, DOT_GIT, GIT, HOME, ROOT, TREE, Place, Site
 from clickgit_observers import aspects
 
 TYPE_CHECKING = False
@@ -63,7 +63,8 @@ def variable_changes(baseline: Pass, world: World, rules: Rules) -> list[Change]
             or (is_offline and is_proxy(name))
             or (name in GIT_IDENTITY and not _may_have_used_git(baseline))
         )
-        if (name in bound or not is_idle) and not before.is_same(now, is_elsewhere):
+        may_move = is_elsewhere and not (name == "HOME" and name in bound)
+        if (name in bound or not is_idle) and not before.is_same(now, may_move):
             changes.append(Change(Variable(name), before, now))
     return changes
 
@@ -95,7 +96,11 @@ def input_changes(baseline: Pass, world: World) -> list[Change]:
                 found += _itemised(Change(item, before, now), world, is_elsewhere)
     if is_elsewhere:
         found = [
-            it for it in found if not (_comes_with_the_move(it) or _is_twin(it, baseline, world))
+            it
+            for it in found
+            if not (
+                _comes_with_the_move(it, baseline.details.site) or _is_twin(it, baseline, world)
+            )
         ]
     if any(it.now == ABSENT and it.place and it.place.anchor == TREE for it in found):
         search = _Search(baseline, world)
@@ -126,7 +131,10 @@ def _itemised(change: Change, world: World, is_elsewhere: bool) -> Iterator[Chan
         yield change._replace(place=item.place) if isinstance(item, Placed) else change
 
 
-def _comes_with_the_move(change: Change) -> bool:
+def _comes_with_the_move(change: Change, there: Site) -> bool:
+    is_above = change.place and change.place.anchor in (HOME, ABSOLUTE) and change.place.path != "."
+    if is_above and change.place and there.path(change.place) in there.parents():
+        return change.now == ABSENT  # it was only on the way to that tree
     if change.place and change.aspect == aspects.OUTPUT and change.now == ABSENT:
         return f"/{change.place.path}".endswith(aspects.PROGRESS_ENDINGS)
     if change.place == DOT_GIT:

@@ -28,6 +28,10 @@ def tie_to_its_place(details: Details, here: Site, rules: Rules) -> str:
         return "only a pass that was observed in full holds elsewhere"
     if ties is None or ties.fixed:
         return ties.fixed if ties else "a pass of its kind holds only there"
+    if there.home != here.home and (ties.height or there.root == here.root):
+        return "$HOME has changed"
+    if new := _unusual(here.home) - _unusual(there.home):
+        return f"this home folder's path has {min(new)}, and that one's has none"
     up = slice(ties.height - 1, ties.height)
     if ties.height and there.parents()[up] != here.parents()[up]:
         return f"it used something in {there.parents()[up][0]}, which is not as near from here"

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from clickgit.inputs.installed import CODE, is_environment
 from clickgit.inputs.setting import Setting
-from clickgit.model.inputs import ABSENT, FILE, File, Input, Listing, Placed, State
+from clickgit.model.inputs import FILE, File, Input, Listing, Placed, State
 from clickgit.model.passes import Pass
-from clickgit.model.places import ABSOLUTE, DOT_GIT, GIT, HOME, ROOT, TREE, Place, Site
+from clickgit.model.places import ABOVE, ABSOLUTE, DOT_GIT, GIT, HOME, ROOT, TREE, Place, Site
 from clickgit_observers import aspects
 from clickgit_observers.files import is_under, read_small
 
@@ -35,6 +35,7 @@ _MINDS_DOT_FOLDERS = (
 )
 _NAMES_DOT_GIT = r"(?<![\w.)}-])\.git(?![\w-])"
 _ASKS_FOR_GITS_FOLDER = r"--(?:absolute-)?git-(?:common-dir|dir|path)\b|worktree\W{1,4}list"
+_GIT_SETTINGS = ("config", ".inc")
 _RUN_AS_CODE = (*CODE, ".mk", "package.json")
 
 
@@ -55,6 +56,8 @@ def spelled_place(baseline: Pass, setting: Setting) -> str:
     is_renamed = os.path.basename(there.root) != os.path.basename(here.root)
     if is_renamed and File(Place(TREE, "__init__.py"), aspects.READ) in own:
         return "the work tree's folder is a Python package, and has another name"
+    if there.common_dir != here.common_dir and _asks_where_git_is(baseline, here):
+        return "Git's settings depend on where the repository is"
     signs = [*_folder_signs(there, here, own), *_route_signs(there, here, baseline)]
     signs += _git_signs(there, here, own)
     if is_renamed:
@@ -95,20 +98,20 @@ def _route_signs(there: Site, here: Site, baseline: Pass) -> Iterator[Sign]:
         return not all(is_under(way, here.root) and os.path.exists(way) for way in ways)
 
     yield Sign("names that tree from outside", leads_back)
-    outside = (
-        there.path(item.place)
-        for item, state in baseline.states().items()
-        if isinstance(item, Placed) and item.place.anchor in (HOME, ABSOLUTE) and state != ABSENT
-    )
-    folders = {os.path.dirname(path) + os.sep for path in outside}
+    places = {item.place for item in baseline.states() if isinstance(item, Placed)}
+    outside = [there.path(it) for it in places if it.anchor in (HOME, ABSOLUTE)]
+    searched = {"", *here.root.split("/"), *(it.path for it in places if it.anchor == ABOVE)}
     for height, folder in enumerate(there.parents()[:-1]):
         if here.parents()[height : height + 1] != [folder]:
-            below = (it[len(folder) + 1 :] for it in folders if it.startswith(folder + os.sep))
-            for branch in {path.partition(os.sep)[0] for path in below} - {
-                "",
-                *here.root.split("/"),
-            }:
-                yield Sign(f"spells {branch}, which lies beside that tree", _spelling(branch))
+            below = (it[len(folder) + 1 :] for it in outside if it.startswith(folder + os.sep))
+            for branch in {path.partition(os.sep)[0] for path in below} - searched:
+                yield Sign(f"spells {branch}, which it sought beside that tree", _spelling(branch))
+
+
+def _asks_where_git_is(baseline: Pass, here: Site) -> bool:
+    read = (it.place for it in baseline.states() if isinstance(it, File) and it[1] == aspects.READ)
+    settings = (it for it in read if it.anchor != ABOVE and it.name.endswith(_GIT_SETTINGS))
+    return any(b"gitdir" in read_small(here.path(it)) for it in settings)
 
 
 def _git_signs(there: Site, here: Site, own: Mapping[Input, State]) -> Iterator[Sign]:
@@ -161,7 +164,7 @@ def _spelling(part: str, anywhere: bool = False) -> Callable[[Text], bool]:
     """As a whole string or a step of a path: near a question about the place, or in a pattern."""
     name = re.escape(part)
     in_pattern = rf"""(?:\*|["'])/{name}/(?:\*|["'])|/\((?:[\w?:.-]+\|)*{name}(?:\|[\w.-]+)*\)"""
-    in_shell = rf"\b(?:pwd|PWD)\b[^\n]*\b{name}\b"
+    in_shell = rf"\.\./{name}(?![\w.-])|\b(?:pwd|PWD)\b[^\n]*\b{name}\b"
 
     def is_in(it: Text) -> bool:
         if part not in it.text:

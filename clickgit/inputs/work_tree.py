@@ -66,8 +66,9 @@ class WorkTree:
 
     def state(self, item: Input) -> State | None:
         if isinstance(item, File) and item.place.anchor == ABOVE:
-            found = (self.file(path, item.aspect) for path in self.site.paths(item.place))
-            return State(GROUP, members=tuple(("", it) for it in found if it != ABSENT))
+            found = ((path, self.file(path, item.aspect)) for path in self.site.paths(item.place))
+            named = ((self.site.unspelled(path), it) for path, it in found if it != ABSENT)
+            return State(GROUP, members=tuple(named))
         if isinstance(item, File):
             return self.file(self.site.path(item.place), item.aspect)
         if isinstance(item, Listing):

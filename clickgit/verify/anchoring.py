@@ -106,10 +106,8 @@ class Anchoring:
             if not (isinstance(item, Placed) and item.place.anchor in (HOME, ABSOLUTE)):
                 continue
             path = self._site.path(item.place)
-            if path in self._parents and isinstance(item, Listing):
-                self._heights.append(self._parents.index(path) + 1)
-            elif path in self._parents:
-                del kept[item]  # it is there, or the tree would not be
+            if path in self._parents:
+                self._heights += [self._parents.index(path) + 1] * isinstance(item, Listing)
             elif isinstance(item, File):
                 outside[item] = self._beside(path)
             elif not self._is_absolute(*(where := self._beside(path))[:2], state):

@@ -68,6 +68,7 @@ def test_a_work_tree_in_a_dot_folder_of_the_checkout_disturbs_neither(repo):
     in_(inner, first).is_reused()
 
 
+@pytest.mark.slow
 def test_a_new_dot_folder_counts_where_pytest_is_told_to_enter_those(repo):
     repo.commit({"pytest.ini": "[pytest]\nnorecursedirs = .git\n"})
     check = repo.check(*PYTEST).runs()
@@ -105,6 +106,7 @@ def test_a_failure_in_one_tree_revokes_the_pass_for_all(repo):
 
 
 @pytest.mark.parametrize("names", ["its own", "the first"])
+@pytest.mark.slow
 def test_a_search_path_is_compared_without_the_root(repo, names):
     repo.commit({"src/shop.py": "N = 1\n"})
     repo.write({"where.local": f"{repo.path}/src"})
@@ -149,6 +151,7 @@ def test_a_path_that_only_contains_the_root_is_another_path(repo, spelling):
     in_(other, first).fails(env={"DATA": theirs})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "path"),
     [
@@ -195,11 +198,13 @@ def test_a_way_that_still_leads_to_the_first_tree_is_not_taken_for_the_seconds(r
     second.fails()
 
 
+@pytest.mark.slow
 def test_asking_for_the_name_of_another_folder_ties_nothing(repo):
     first = with_test(repo, "root = 'a/b'; assert os.path.basename(root) == 'b'")
     in_(tree(repo), first).is_reused()
 
 
+@pytest.mark.slow
 def test_a_neighbour_counts_as_one_though_a_variable_names_it(repo):
     repo.write({"../shared/bin/tool": "", "../shared/f": "ok"})
     repo.env["PATH"] += f":{repo.room.path}/shared/bin"
@@ -207,6 +212,7 @@ def test_a_neighbour_counts_as_one_though_a_variable_names_it(repo):
     in_(tree(repo, "../other/repo"), first).fails()
 
 
+@pytest.mark.slow
 def test_a_nested_tree_is_not_disturbed_by_the_outer_copy_of_its_pyproject(repo):
     repo.commit({"pyproject.toml": '[project]\nname = "shop"\n', ".git/info/exclude": ".w/\n"})
     first = repo.check(*PYTEST).runs()
@@ -215,11 +221,63 @@ def test_a_nested_tree_is_not_disturbed_by_the_outer_copy_of_its_pyproject(repo)
     inner.fails()
 
 
+@pytest.mark.slow
 def test_what_was_sought_above_the_tree_is_sought_above_the_new_one(repo):
     first = repo.check(*PYTEST).runs()
     other = tree(repo, "../outer/inner/w")
     repo.write({"../outer/pytest.ini": "[pytest]\naddopts = --no-such-option\n"})
     in_(other, first).fails(saying="pytest.ini, in a folder above, was added")
+
+
+@pytest.mark.parametrize(
+    ("line", "change"),
+    [
+        ("cat data.txt ../data.txt", "mv ../data.txt ../../data.txt"),
+        ("test ! -e STOP; test ! -e ../STOP; test -e ../../STOP", "mv ../../STOP .."),
+        ('test "$(stat -c %a ..)" = 755', "chmod 777 .."),
+    ],
+)
+def test_what_lies_above_counts_exactly_in_the_same_tree(repo, line, change):
+    other = tree(repo, "../outer/inner/w").write({"../data.txt": "ok", "../../STOP": ""})
+    other.sh("chmod 755 ..")
+    check = other.script(line).settles().is_reused()
+    other.sh(change)
+    check.fails()
+
+
+def test_another_home_folder_reruns_in_the_same_tree(repo):
+    check = repo.script('test "${HOME##*/}" = home').settles()
+    (repo.room.path / "other").mkdir()
+    check.fails(env={"HOME": f"{repo.room.path}/other"}, saying="$HOME has changed")
+
+
+def test_unittest_looks_into_a_new_dot_folder(repo):
+    repo.commit(
+        {"test_it.py": "import unittest\nclass T(unittest.TestCase):\n    def test(self): pass\n"}
+    )
+    check = repo.check("python", "-m", "unittest").settles()
+    repo.write({".tools/__init__.py": ""})
+    check.fails()
+
+
+@pytest.mark.parametrize(
+    ("start", "name", "test"),
+    [("../home/shop", ".env", "exists"), ("../tmp/shop", "no.cfg", "not")],
+)
+@pytest.mark.slow
+def test_a_neighbour_in_the_home_or_temporary_folder_is_still_a_neighbour(repo, start, name, test):
+    first = tree(repo, start)
+    repo.write({f"../home/{name}" if test == "exists" else f"../trees/{name}": ""})
+    found = f"os.path.exists(os.path.dirname(os.getcwd()) + '/{name}')"
+    check = with_test(first, f"assert {found} == {test == 'exists'}")
+    in_(tree(first, repo.room.path / "trees/fix"), check).fails()
+
+
+def test_gits_settings_may_depend_on_the_path(repo):
+    repo.write({"../home/work": "[my]\nkey = 1\n"})
+    repo.git("config", "--global", f"includeIf.gitdir:{repo.path}/.path", "~/work")
+    first = repo.script("git config my.key").settles()
+    in_(tree(repo, "../copy", "cp -r ."), first).fails()
 
 
 def test_a_build_runs_again_in_a_tree_that_lacks_its_output(repo):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .patching import Function
 
 MODULES = "*.py/*.pyc/*.so"
+DOT_FOLDERS_TOO = ":dot-folders"  # as in `listing`, which a probe cannot import
 
 
 def patterns_for(_folder: str) -> str:

@@ -4,7 +4,7 @@ import os
 from stat import S_ISDIR, S_ISREG
 
 from .calls import has_type, real_fspath, real_stat, tell, with_purpose
-from .import_watch import MODULES
+from .import_watch import DOT_FOLDERS_TOO, MODULES
 from .patching import PATCHES, attempt, replace, wrap
 from .protocol import REPEAT
 
@@ -68,7 +68,7 @@ def _patch_unittest(module: "Any") -> None:
 
     def listdir(folder: str) -> "list[str]":
         names = os.listdir(folder)
-        tell("listed", MODULES, folder)
+        tell("listed", f"{MODULES}/{DOT_FOLDERS_TOO}", folder)
         return names
 
     path = Standin(

@@ -3,7 +3,7 @@
 from stat import S_ISDIR, S_ISREG
 
 from .calls import has_type, real_fspath, tell, with_purpose
-from .import_watch import MODULES
+from .import_watch import DOT_FOLDERS_TOO, MODULES
 from .patching import PATCHES, attempt, calling_frame, wrap
 
 TYPE_CHECKING = False
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 
     from .patching import Function
 
-_DOT_FOLDERS_TOO = ":dot-folders"  # as in `listing`, which a probe cannot import
 _OPTIONS_THAT_USE_THE_CACHE = ("lf", "failedfirst", "newfirst", "stepwise", "cacheshow")
 
 
@@ -29,7 +28,7 @@ def _collected_patterns(config: "Any") -> "str | None":
             if not implementation.function.__module__.startswith("_pytest."):
                 return None
     globs = config.getoption("doctestglob", None) or ["test*.txt"]
-    reach = [] if ".*" in config.getini("norecursedirs") else [_DOT_FOLDERS_TOO]
+    reach = [] if ".*" in config.getini("norecursedirs") else [DOT_FOLDERS_TOO]
     return "/".join([MODULES, *reach, *(glob.rpartition("/")[2].lower() for glob in globs)])
 
 
