@@ -195,6 +195,7 @@ def test_a_small_whole_read_is_cached_privately_for_a_day(observed):
     assert read() == ("no\n", False)
 
 
+@pytest.mark.slow
 def test_no_order_of_events_breaks_a_promise(repo):
     machine = Path(__file__).with_name("machine.py")
     done = repo.run(sys.executable, str(machine), "1", "260", stderr=subprocess.STDOUT)

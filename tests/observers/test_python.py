@@ -49,6 +49,7 @@ def test_the_probe_works_under_notification_and_with_pythonpath(observed, argv):
     ],
     ids=lambda added: next(iter(added)),
 )
+@pytest.mark.slow
 def test_whatever_pytest_or_import_would_find_is_a_change(repo, added):
     test = "import colorsys, pytest\ndef test():\n    pytest.raises(ImportError, __import__, 'optional')\n"
     check = repo.write({"tests/test_more.py": test}).check(*PYTEST).settles()
@@ -78,6 +79,7 @@ def test_a_new_folder_is_looked_into_each_time(repo):
     ],
     ids=["listed by a test", "claimed by a plugin", "doctest", "seen by a hook"],
 )
+@pytest.mark.slow
 def test_a_document_that_is_really_wanted_is_a_change(repo, files):
     check = repo.write(files).check(*PYTEST).settles()
     repo.write({"bad.md": ">>> 1\n2\n"})

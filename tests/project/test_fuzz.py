@@ -146,7 +146,7 @@ def test_a_contract_is_staged_or_refused():
 
 def test_no_damage_to_a_receipt_leaves_it_intact(repo):
     repo.commit(repo.define(unit="true"))
-    repo.click("check", "--run")
+    repo.click("verify")
     (good,) = repo.notes("receipts")
     original = parse_record(json.dumps(good).encode())
     for data in variants(good):

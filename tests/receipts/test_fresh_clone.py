@@ -27,6 +27,7 @@ def a_test(body, name="tests/test_more.py"):
         ("ls | grep -q a.local", "touch a.local", "a.local"),
     ],
 )
+@pytest.mark.slow
 def test_an_ignored_file_must_be_declared(repo, mode, line, setup, name):
     if (mode, name) == ("off", "build/"):
         line += "; rm build/out"  # unobserved, a declared folder has to stay as it was
@@ -358,6 +359,7 @@ def test_a_nested_work_tree_may_look_at_the_same_settings_above_it(repo):
     ],
 )
 @pytest.mark.parametrize("mode", MODES)
+@pytest.mark.slow
 def test_a_variable_that_the_tests_look_at_must_be_the_checks_own(repo, files, mode):
     repo.commit(files)
     repo.env |= {"SKIP_SLOW": "1", "CLICK_OBSERVER": mode}

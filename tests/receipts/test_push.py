@@ -254,6 +254,7 @@ def test_a_push_that_carries_the_notes_itself_goes_through(repo, remote, argumen
 
 @pytest.mark.parametrize("mode", ["auto", "off"])
 @pytest.mark.parametrize("more", ["", "; date +%N > README.md"], ids=["kept", "not kept"])
+@pytest.mark.slow
 def test_run_is_not_fooled_by_an_install_that_leads_back_to_the_work_tree(repo, remote, mode, more):
     repo.sh(
         "python -m venv --without-pip $OUT/venv; echo $PWD/src > $(echo $OUT/venv/lib/*/site-packages)/e.pth"

@@ -113,6 +113,7 @@ def test_a_bug_that_is_fixed_only_in_the_work_tree_is_not_covered(repo, mode, hi
         ("test -x app.py", "chmod +x app.py"),
     ],
 )
+@pytest.mark.slow
 def test_a_pass_that_needed_what_the_commit_does_not_have_is_not_covered(repo, line, change):
     repo.commit(repo.define(unit=line))
     repo.sh(change)

@@ -59,6 +59,7 @@ def test_a_signing_failure_is_reported_and_the_receipt_is_unsigned(repo):
 
 
 @pytest.mark.parametrize("form", ["json", "in-toto"])
+@pytest.mark.slow
 def test_export_and_verify(repo, new_key, form):
     repo.commit({CONFIG: repo.define(unit=GREP)[CONFIG] + new_key("release")})
     hint = repo.click("receipt", "export", exits=1).stderr.rpartition("Run: ")[2]
