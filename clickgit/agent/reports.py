@@ -77,7 +77,7 @@ def _checks(
                 report["explanation"] = f"its last run was {last.remark}"
         elif report["reason"] == "never-passed":
             state = "never run"
-        shards = shard_reports(context, assessment.now) if check.rules["plan"] else []
+        shards = shard_reports(context, assessment.now) if check.is_split else []
         states = {shard["state"] for shard in shards}
         if (
             state == "stale"

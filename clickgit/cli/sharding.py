@@ -10,7 +10,7 @@ import typer
 from clickgit.base.console import command_line, count, duration, emit_json, printable, say, some
 from clickgit.base.errors import Refusal
 from clickgit.cli.options import AsJson, Selection
-from clickgit.model.check import Check
+from clickgit.model.check import PYTHON_RUNNERS, Check
 from clickgit.receipts.aftermath import verify_and_settle
 from clickgit.runners.vocabulary import unwrapped
 from clickgit.verify.assessment import Assessment
@@ -18,13 +18,18 @@ from clickgit.verify.context import Context, current_folder, open_context
 from clickgit.verify.known import KnownChecks
 from clickgit.verify.options import Options
 from clickgit.verify.shards.admission import ADMITTED, UNTRIED, Admission
-from clickgit.verify.shards.choice import splitter_for
 from clickgit.verify.shards.proposal import Proposal
 from clickgit.verify.shards.report import shard_reports, tally
+from clickgit.verify.shards.splitter import Splitter
 from clickgit.verify.shards.survey import NotWorthIt, Survey, runner_of
 from clickgit_policy.compiled import SHARDS
 
 _REFRESH = "git click sharding refresh"
+_NO_SETUP = {
+    "pytest": "On Python 3.12 and later, only the tests that a change can reach are run. "
+    "To use more cores, pass -n (pytest-xdist). `verify --part` works without a map.",
+    "unittest": "It runs whole, and `verify --part` works without a map.",
+}
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show a proposal, and do not write it.")]
 
 
@@ -64,14 +69,16 @@ def _chosen(context: Context, words: list[str]) -> list[Check]:
         none = f"No named check ({names}) is plainly pytest, unittest or vitest. "
         raise Refusal(
             f"{none if checks else ''}Name the suite to split.",
-            "For example: git click sharding init -- pytest -q",
+            "For example: git click sharding init -- npx vitest run",
         )
     return found
 
 
 def _propose(context: Context, check: Check, force: bool, dry_run: bool) -> SuiteReport:
-    survey = Survey(context, check, force)
     report: SuiteReport = {"check": check.label, "written": None, "entry": None, "diff": []}
+    if (runner := runner_of(check)) in PYTHON_RUNNERS:
+        return report | {"message": f"{check.label} has nothing to set up. {_NO_SETUP[runner]}"}
+    survey = Survey(context, check, force)
     try:
         entry = survey.entry()
     except NotWorthIt as why:
@@ -108,7 +115,7 @@ def init(
     dry_run: DryRun = False,
     as_json: AsJson = False,
 ) -> None:
-    """Measure a suite, check that its parts pass alone, and propose a map for you to commit."""
+    """Measure a vitest suite, and propose a map for you to commit. pytest needs none."""
     context = _context()
     checks = _chosen(context, selection or [])
     _show([_propose(context, it, force, dry_run) for it in checks], as_json)
@@ -135,7 +142,8 @@ def _hindrance(context: Context) -> str:
         return f"{SHARDS} counts once it is committed. Review and commit it, then run: {_REFRESH}"
     if policy["plans_problem"]:
         return f"{policy['plans_problem']}. Until that is mended, every suite runs whole."
-    return "" if policy["plans"] else "No suite is split. Try: git click sharding init -- pytest -q"
+    none = "No suite is split, and pytest needs no map. For vitest, run: git click sharding init"
+    return "" if policy["plans"] else none
 
 
 def _drift(check: Check, shards: list[str]) -> list[str]:
@@ -148,13 +156,21 @@ def _drift(check: Check, shards: list[str]) -> list[str]:
     ]
 
 
+def _only_deals(check: Check) -> SuiteReport:
+    message = f"{check.label} is not split: its map only deals out the tests for `verify --part`."
+    return {"check": check.label, "message": message}
+
+
 def status(as_json: AsJson = False) -> None:
     """Say where each split suite stands, and what to do next. Runs none."""
     context = _context()
     reports: list[SuiteReport] = []
     for check in _planned(context):
+        if not check.is_split:
+            reports.append(_only_deals(check) | {"next": "nothing", "shards": []})
+            continue
         now = Assessment(context, check).now
-        splitter = splitter_for(context, now)
+        splitter = Splitter(context, now)
         shards, admission = shard_reports(context, now), Admission(splitter)
         found, step = tally(shards), "nothing"
         if why := splitter.obstacle():
@@ -183,13 +199,16 @@ def refresh(dry_run: DryRun = False, as_json: AsJson = False) -> None:
         _show([{"message": why}], as_json)
         raise typer.Exit(int(SHARDS in policy["uncommitted"] or bool(policy["plans_problem"])))
     for check in _planned(context):
-        admission = Admission(splitter_for(context, Assessment(context, check).now))
+        if not check.is_split:
+            reports.append(_only_deals(check))
+            continue
+        admission = Admission(Splitter(context, Assessment(context, check).now))
         was_unfit = admission.is_unfit
         admission.set(UNTRIED if was_unfit else admission.status)
         options = Options(brief=True, as_json=as_json, judges_shards=True)
         outcome = verify_and_settle(context, check, options)
         status = status or outcome.status
-        splitter = splitter_for(context, Assessment(context, check).now)
+        splitter = Splitter(context, Assessment(context, check).now)
         if why := splitter.obstacle():
             reports.append({"check": check.label, "message": f"{check.label} runs whole: {why}."})
             continue

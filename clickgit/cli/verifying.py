@@ -56,12 +56,12 @@ def verify_named(names: list[str], options: Options, session: str) -> int:
 
 def _share(context: Context, checks: list[Check], share: Sequence[int], dealt: bool) -> list[Check]:
     """Of every named check, those that are not split are dealt out among the shares."""
-    unsplit = [check for check in checks if not check.rules["plan"]]
+    unsplit = [check for check in checks if not check.is_split]
     own = unsplit[share[0] - 1 :: share[1]] if dealt else unsplit
     return [
         it if it in own else context.share_of(it, share)
         for it in checks
-        if it in own or it.rules["plan"]
+        if it in own or it.is_split
     ]
 
 

@@ -96,7 +96,7 @@ def evidence_view(repository: Repository) -> EvidenceView:
     for run in running:  # a command's first run is in no journal yet
         is_new = not run["shard"] and run["check"] not in listed
         if is_new and (check := context.check(run["argv"], run["folder"])).id == run["check"]:
-            checks.append(_first_run(check.label, _live_shards(check.label, check.id, running)))
+            checks.append(_first_run(check.label, _live_shards(check.label, running)))
     return {
         "format": "git-click-dashboard",
         "version": 1,
@@ -109,16 +109,12 @@ def evidence_view(repository: Repository) -> EvidenceView:
     }
 
 
-def _live_shards(label: str, check_id: str, running: list[Running]) -> dict[str, ShardReport]:
-    """Those that a run under way has reached. One with a process of its own has its own label."""
+def _live_shards(label: str, running: list[Running]) -> dict[str, ShardReport]:
+    """Those that are running. Each is labelled PARENT[id]."""
     own = (it["shard"] for it in running if it["shard"].startswith(f"{label}["))
-    states = {it[len(label) + 1 : -1]: "running" for it in own}
-    states |= {
-        k: v for run in running if run["check"] == check_id for k, v in run["shards"].items()
-    }
     return {
-        name: ShardReport(shard=name, state=state, explanation="", changes=[], seconds=None)
-        for name, state in states.items()
+        name: ShardReport(shard=name, state="running", explanation="", changes=[], seconds=None)
+        for name in (it[len(label) + 1 : -1] for it in own)
     }
 
 
@@ -136,7 +132,7 @@ def _first_run(label: str, live: dict[str, ShardReport]) -> CheckView:
 
 
 def _check(report: CheckReport, last: Event | None, running: list[Running]) -> CheckView:
-    live = _live_shards(report["name"] or command_line(report["argv"]), report["id"], running)
+    live = _live_shards(report["name"] or command_line(report["argv"]), running)
     state = _SHOWN_AS.get(report["state"], report["state"])
     if live or any(run["check"] == report["id"] for run in running):
         state = "running"

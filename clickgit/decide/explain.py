@@ -68,7 +68,6 @@ REASONS = {
 }
 _KINDS = {
     inputs.Listing: "names",
-    inputs.PythonCode: "code",
     inputs.Program: "program",
     inputs.Variable: "variable",
     inputs.GitState: "git",
@@ -130,8 +129,6 @@ def manner(change: Change) -> str:
         return "is no longer set" if is_variable else "was removed"
     if kind_of(change) == aspects.OUTPUT:
         return "is not as the run left it"
-    if isinstance(item, inputs.PythonCode) and now.entries:
-        return f"changed in {now.entries[0][0]}"
     if before.kind == now.kind == LINK:
         return "points elsewhere"
     if (

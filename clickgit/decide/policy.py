@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from clickgit.decide.changes import Change
 from clickgit.decide.verdicts import Reuse, Run, Verdict
-from clickgit.model.inputs import ABSENT, FOLDER, File, Listing, PythonCode
+from clickgit.model.inputs import ABSENT, FOLDER, File, Listing
 from clickgit.model.passes import POLICY
 from clickgit.model.places import TREE, Place
 from clickgit_observers import aspects
@@ -50,7 +50,7 @@ def are_excused(
 
 def _read_by(baseline: Pass) -> Iterator[Place]:
     for item in baseline.states():
-        if isinstance(item, PythonCode) or (isinstance(item, File) and item.aspect == aspects.READ):
+        if isinstance(item, File) and item.aspect == aspects.READ:
             yield item.place
 
 

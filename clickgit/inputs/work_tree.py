@@ -17,7 +17,6 @@ from clickgit.model.inputs import (
     File,
     Listing,
     Program,
-    PythonCode,
     State,
     value,
 )
@@ -73,8 +72,6 @@ class WorkTree:
             return self.file(self.site.path(item.place), item.aspect)
         if isinstance(item, Listing):
             return self.contents.names(self.site.path(item.place), item.patterns)
-        if isinstance(item, PythonCode):
-            return self.content(self.site.path(item.place))
         if isinstance(item, Program):
             env, folder = self.setting.env, self.setting.check.folder
             led_to = ", ".join(environment.programs(item.name, env, folder, item.matches))

@@ -19,6 +19,7 @@ PLATFORM = f"{sys.platform}-" + (
     if sys.platform == "win32"
     else os.uname().machine
 )
+PYTHON_RUNNERS = ("pytest", "unittest")
 
 
 class Check(NamedTuple):
@@ -30,6 +31,12 @@ class Check(NamedTuple):
     shard: str = ""  # as PARENT[id], if it is one
     share: Sequence[int] = ()  # I and N, if it stands for that share of its shards alone
     command: str = ""  # its id in any work tree; empty if its passes stay in this one
+
+    @property
+    def is_split(self) -> bool:
+        """Whether its map makes shards of it. One for a Python runner only deals out `--part`."""
+        plan = self.rules["plan"]
+        return plan is not None and plan["runner"] not in PYTHON_RUNNERS
 
     @property
     def label(self) -> str:

@@ -64,14 +64,7 @@ class Date(NamedTuple):
     zone: str  # a value for TZ; empty for the system's own
 
 
-class PythonCode(NamedTuple):
-    """A module of which only some code counts."""
-
-    place: Place
-    outline: str  # which code that is; see `verify.shards.code`
-
-
-Placed = File | Listing | PythonCode
+Placed = File | Listing
 Input = Placed | Program | Variable | GitState | Declared | CommandOutput | Port | Stdin | Date
 
 REFS, INDEX = GitState("refs"), GitState("index")

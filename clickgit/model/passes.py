@@ -36,9 +36,7 @@ if TYPE_CHECKING:
 
     class ShardFacts(TypedDict, total=False):
         inventory: list[str]  # the test files, for a suite's session
-        whole: str  # why that session did not split after all
         left_to_shards: list[str]  # what the whole run read, and its shards must too
-        python: list[str | int]  # the interpreter and its version, for `PythonCode`
 
     class Parts(Protocol):
         def details(self, name: str) -> Details: ...
@@ -132,8 +130,6 @@ class Pass(NamedTuple):
     part_names: Sequence[str]  # its details; then inputs, with those that rarely change last
     parts: Parts
     contract: str = ""  # the id of the one that it ran under
-    tests: int | None = None  # for a shard: how many it ran
-    modules: Mapping[str, str] | None = None  # and the file that it imported under each name
 
     @property
     def details(self) -> Details:

@@ -224,9 +224,8 @@ def _was_warm(context: Context, run: Attempt) -> bool:
     """As its baseline says, or else its trace."""
     kept = (it for it in context.store.history(run.check).passes if it.id == run.id)
     trace, now = run.execution.report.trace, WorkTree(context.setting(run.check))
-    traces = [trace, *trace.parts.values()] if trace else []
-    return any(it.details.observation.is_warm for it in kept) or any(
-        classify(now, it).is_warm for it in traces
+    return any(it.details.observation.is_warm for it in kept) or bool(
+        trace and classify(now, trace).is_warm
     )
 
 

@@ -6,8 +6,6 @@ import os
 
 from clickgit.git.private_folder import discard, load
 from clickgit.store import presence
-from clickgit_observers.probes.protocol import PROGRESS
-from clickgit_observers.probes.records import read_records
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +19,6 @@ if TYPE_CHECKING:
         argv: list[str]
         folder: str
         shard: str
-        shards: dict[str, str]  # the state of each that it has started or ended so far
 
 
 class Activity:
@@ -53,6 +50,5 @@ def running(private: PrivateFolder) -> list[Running]:
     for path in private.paths_in("activity"):
         run_id = os.path.basename(path)
         if presence.is_held(private, f"activity/{run_id}") and (note := load(path)):
-            logs = private.find(f"exchanges/{run_id}/{PROGRESS}")
-            found.append(note | {"shards": dict(it for log in logs for it in read_records(log))})
+            found.append(note)
     return found

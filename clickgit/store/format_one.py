@@ -19,7 +19,7 @@ from clickgit_observers import aspects
 from clickgit_observers.listing import DOT_FOLDERS_TOO
 
 _ENTRY_KINDS = {"f": FILE, "d": FOLDER, "l": LINK, "s": SPECIAL}
-_SHARD_FACTS = ("inventory", "whole", "left_to_shards", "python")
+_SHARD_FACTS = ("inventory", "left_to_shards")
 
 
 def upgraded(key: Key, name: str, stored: bytes, site: Site) -> object:
@@ -76,7 +76,7 @@ def _input(site: Site, kind: str, subject: str, detail: str, text: str) -> tuple
             entries = tuple(sorted((it[1:], _ENTRY_KINDS[it[0]]) for it in names))
             return listing, _file_state(head)._replace(entries=entries)
         case "code":
-            return inputs.PythonCode(place, detail), _file_state(text)
+            return inputs.File(place, aspects.READ), _file_state(text)
         case "declared":
             return inputs.Declared(subject, detail), State(GROUP, members=(*_members(site, text),))
         case "program":

@@ -42,10 +42,10 @@ class MapNotes:
     def __init__(self, repository: Repository) -> None:
         self._repository, self._line_set = repository, LineSet(repository, MapRule())
 
-    def admits(self, plan: str, inventory: str | None) -> bool:
+    def admits(self, plan: str, inventory: str) -> bool:
         """A map is noted only once it has been admitted."""
         lines = parse_lines(it for it in self._line_set.all_lines() if plan.encode() in it)
-        return any(inventory in (None, it.text("inventory")) for it in lines)
+        return any(it.text("inventory") == inventory for it in lines)
 
     def add(self, commit: str, found: ShardMap) -> None:
         """A shard with a file that the commit lacks is left out, as its name is not public."""

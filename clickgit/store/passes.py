@@ -45,8 +45,6 @@ if TYPE_CHECKING:
         complete: bool
         contract: NotRequired[str]
         most: NotRequired[int]  # how many of its kind are kept
-        tests: NotRequired[int]
-        modules: NotRequired[dict[str, str]]
 
 
 VERSION = 2
@@ -125,7 +123,7 @@ class PassStore:
         return Pass(
             *(line["id"], line["time"], line["commit"], line["seconds"], line["check"]),
             *(line.get("command", ""), line["parts"], _StoredParts(self, line)),
-            *(line.get("contract", ""), line.get("tests"), line.get("modules")),
+            line.get("contract", ""),
         )
 
     def add(self, commit: str, passes: Sequence[NewPass], defer_flush: bool = False) -> None:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from clickgit.model import inputs
-from clickgit.model.inputs import VALUE, CommandOutput, File, Listing, PythonCode, State
+from clickgit.model.inputs import VALUE, CommandOutput, File, Listing, State
 from clickgit.model.passes import Details, Observation, Surroundings, Ties
 from clickgit.model.places import Place, Site
+from clickgit_observers import aspects
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 _KINDS: dict[str, Any] = {
     "file": File,
     "listing": Listing,
-    "code": PythonCode,
     "program": inputs.Program,
     "git": inputs.GitState,
     "declared": inputs.Declared,
@@ -56,8 +56,10 @@ def state_rows(states: Mapping[Input, State]) -> list[Row]:
 def read_states(rows: list[Row]) -> dict[Input, State]:
     states = {}
     for name, state, *fields in rows:
+        if name == "code":  # an earlier release's module, whose state is that of the whole file
+            name, fields[1] = "file", aspects.READ
         kind = _KINDS[name]
-        if kind in (File, Listing, PythonCode):
+        if kind in (File, Listing):
             fields[0] = Place._make(fields[0])
         if kind in (Listing, CommandOutput):
             fields[-1] = tuple(fields[-1])

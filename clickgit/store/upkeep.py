@@ -30,7 +30,6 @@ _LIFETIMES = {
         (
             "index/policy",
             "index/work",
-            "index/outlines",
             "index/files",
             "index/sweeps",
             "tasks",
@@ -76,9 +75,11 @@ def collect(context: Storage) -> dict[str, int]:
         runs = [event.id for event in events if isinstance(event, Ran)]
         unwanted = _surplus_output(private, runs)
         parts = {name for entry in passes for name in entry["parts"]}
-        # Those of the first release are in folders that nothing reads any more.
+        # Those of earlier releases are in folders that nothing reads any more.
         unwanted += (
-            p for it in ("parts", "confirmed", "seen") for p in private.paths_in(f"index/{it}")
+            p
+            for it in ("parts", "confirmed", "seen", "outlines")
+            for p in private.paths_in(f"index/{it}")
         )
         unwanted += private.find("index/catalog")
         ids = parts | {entry["id"] for entry in passes}

@@ -47,16 +47,14 @@ def classify(now: WorkTree, trace: Trace) -> Classified:
     return Classified(trace, now.site.root, check.folder, check.argv, now.setting.env)
 
 
-def rough_states(now: WorkTree, whole: Trace) -> dict[Input, State]:
+def rough_states(now: WorkTree, trace: Trace) -> dict[Input, State]:
     """For a run that earns no baseline: its files by their type alone, and its listings."""
     states: dict[Input, State] = {}
-    for trace in (whole, *whole.parts.values()):
-        seen = classify(now, trace)
-        for path, aspect in (use for use in seen.files if use.path in trace.touches):
-            item = File(now.site.place(path), aspect)
-            states[item] = type_of(path, seen.first_met(path), now.site)
-        for folder, patterns in seen.listings.items():
-            states[Listing(now.site.place(folder), patterns)] = now.contents.names(folder, patterns)
+    seen = classify(now, trace)
+    for path, aspect in (use for use in seen.files if use.path in trace.touches):
+        states[File(now.site.place(path), aspect)] = type_of(path, seen.first_met(path), now.site)
+    for folder, patterns in seen.listings.items():
+        states[Listing(now.site.place(folder), patterns)] = now.contents.names(folder, patterns)
     return states
 
 

@@ -34,7 +34,7 @@ def mention_policy(context: Context, checks: list[Check]) -> None:
 
 def verify(context: Context, check: Check, options: Options) -> Outcome:
     """Receipts and clean-up are for the caller: see `receipts.aftermath`."""
-    if options.share and check.rules["plan"]:
+    if options.share and check.is_split:
         check = context.share_of(check, options.share)
     assessment = Assessment(context, check)
     verdict = assessment.usable(options)
@@ -59,7 +59,7 @@ def verify(context: Context, check: Check, options: Options) -> Outcome:
 
 def _attempt(assessment: Assessment, options: Options, turn: Lock) -> Attempt:
     context = assessment.context
-    if assessment.check.rules["plan"]:
+    if assessment.check.is_split:
         from clickgit.verify.shards.attempt import ShardedAttempt
 
         attempt = ShardedAttempt(context, assessment.now, options, turn)

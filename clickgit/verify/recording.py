@@ -71,7 +71,7 @@ class Recording:
         labels: Labels = {"id": run_id, "seconds": round(seconds, 3), "complete": not gaps}
         if context.contract:
             labels["contract"] = context.contract
-        if check.rules["plan"] or check.shard:
+        if check.is_split or check.shard:
             labels["most"] = KEPT_PER_SHARD
         context.store.add(
             context.commit,

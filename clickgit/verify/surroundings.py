@@ -57,8 +57,7 @@ def survey(
     declared = (*rules["env"], *rules["bind_env"], *rules["ignore_env"])
     places = [it.place for it in used or () if isinstance(it, Placed)]
     paths = [path for place in places for path in setting.site.paths(place)]
-    traces = [trace, *trace.parts.values()] if trace else []
-    made, written_in = _folder_uses(traces)
+    made, written_in = _folder_uses(trace or Trace())
     searched = [
         it for it in _SEARCH_PATHS if it not in declared and _imports_by(it, setting, paths)
     ]
@@ -68,7 +67,7 @@ def survey(
         in_work_tree(repository, made),
         in_work_tree(repository, written_in),
         list(_empty_submodules(repository)),
-        _private_refs(repository, traces),
+        _private_refs(repository, trace),
     )
     if used is not None:
         return found
@@ -111,28 +110,27 @@ def _package(module: str) -> str:
     return os.path.splitext(module.partition("/")[0])[0]
 
 
-def _private_refs(repository: Repository, traces: list[Trace]) -> list[str] | None:
-    if not traces or os.path.isdir(os.path.join(repository.common_dir, "reftable")):
+def _private_refs(repository: Repository, trace: Trace | None) -> list[str] | None:
+    if not trace or os.path.isdir(os.path.join(repository.common_dir, "reftable")):
         return None
-    tried = {inside_git(path, repository) for it in traces for path in it.touches}
+    tried = {inside_git(path, repository) for path in trace.touches}
     if not any(name.startswith("refs/") for name in tried):
         return []
     # Its views of Git's folders are stripped by now, but not its count of opening them.
-    listed = {inside_git(path, repository) for it in traces for path in it.unexplained}
+    listed = {inside_git(path, repository) for path in trace.unexplained}
     asked = (ref for ref in all_refs(repository) if was_asked_for(ref, tried, listed))
     return private_refs(repository, asked)[:_MOST_NAMED]
 
 
-def _folder_uses(traces: list[Trace]) -> tuple[set[str], set[str]]:
+def _folder_uses(trace: Trace) -> tuple[set[str], set[str]]:
     """The folders that it would have made had they been missing, and those that it wrote in."""
     made, written_in = set(), set()
-    for trace in traces:
-        for path, (before, looks, writes) in trace.touches.items():
-            if writes:
-                written_in.add(os.path.dirname(path))
-            tried = PREPARING in looks or any(bits & EXCLUSIVE for bits in looks.values())
-            if tried and S_ISDIR(before[MODE]):
-                made.add(path)
+    for path, (before, looks, writes) in trace.touches.items():
+        if writes:
+            written_in.add(os.path.dirname(path))
+        tried = PREPARING in looks or any(bits & EXCLUSIVE for bits in looks.values())
+        if tried and S_ISDIR(before[MODE]):
+            made.add(path)
     return made, written_in
 
 

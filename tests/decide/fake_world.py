@@ -99,7 +99,6 @@ def random_states(chance):
                 (File(place, aspects.TYPE), ABSENT),
                 (File(place, aspect), State(inputs.LINK, content=name)),
                 (Listing(place), folder(a=FILE, b=FOLDER)),
-                (inputs.PythonCode(place, "outline"), text(name)),
                 (inputs.Declared(name, name), group),
                 (inputs.Program(name), value(f"/bin/{name}")),
                 (inputs.CommandOutput((name, "-v")), value("1")),

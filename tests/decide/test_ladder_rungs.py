@@ -5,9 +5,8 @@ import pytest
 from clickgit.base.console import DAY
 from clickgit.decide.ladder import decide, is_disproved
 from clickgit.decide.verdicts import Reuse, Run
-from clickgit.model.inputs import ABSENT, FILE, FOLDER, REFS, UNREADABLE, PythonCode, State, value
+from clickgit.model.inputs import ABSENT, FILE, FOLDER, REFS, UNREADABLE, State, value
 from clickgit.model.passes import Observation, Ties
-from clickgit.model.places import TREE, Place
 from decide.fake_world import (
     HERE,
     NOW,
@@ -102,8 +101,8 @@ def test_policy_excuses_a_file_that_was_only_looked_at(aspects, expected):
     assert outcome(a_pass(before), FakeWorld(now), DOCS) == expected
 
 
-@pytest.mark.parametrize("reading", [file("a.md"), PythonCode(Place(TREE, "a.md"), "outline")])
-def test_but_not_one_that_another_run_read(reading):
+def test_but_not_one_that_another_run_read():
+    reading = file("a.md")
     before, world = {file("a.md", "stat"): text("1")}, FakeWorld({file("a.md", "stat"): text("2")})
     assert outcome([a_pass(before), a_pass({reading: text("0")})], world, DOCS) == "changed"
     assert outcome(a_pass(before, read_before=[reading.place]), world, DOCS) == "changed"

@@ -53,7 +53,7 @@ def test_inputs_of_two_kinds_are_never_one_key():
     items = [
         *(kind("read") for kind in named),
         *(inputs.File(place, "read"), inputs.Listing(place, ("read",))),
-        *(inputs.PythonCode(place, "00ff"), inputs.Declared("read", "read")),
+        inputs.Declared("read", "read"),
         *(inputs.CommandOutput(("read",)), inputs.Port("tcp", "", 1)),
     ]
     assert {type(it) for it in items} == set(inputs.Input.__args__)

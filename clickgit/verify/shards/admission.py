@@ -47,12 +47,11 @@ class Admission:
         return self.status not in (ADMITTED, UNTRIED, WITHDRAWN)
 
     def holds(self) -> bool:
-        """A runner finds its own files. For written commands, only the whole run knows them."""
+        """Only a whole run knows what the suite does outside its shards."""
         splitter = self._splitter
-        is_forked = splitter.has_own_session
-        if self.status == UNTRIED and (is_forked or splitter.parent.share):
+        if self.status == UNTRIED and splitter.parent.share:
             from clickgit.store.map_notes import MapNotes
 
-            inventory = None if is_forked else splitter.inventory
-            return MapNotes(splitter.context.repository).admits(splitter.plan["digest"], inventory)
-        return self.status == ADMITTED and (is_forked or bool(splitter.session_pass()))
+            notes = MapNotes(splitter.context.repository)
+            return notes.admits(splitter.plan["digest"], splitter.inventory)
+        return self.status == ADMITTED and bool(splitter.session_pass())

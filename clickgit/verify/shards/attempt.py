@@ -15,10 +15,9 @@ from clickgit.verify.attempt import Attempt
 from clickgit.verify.options import Options
 from clickgit.verify.outset import NotKept
 from clickgit.verify.shards.admission import ADMITTED, UNTRIED, WITHDRAWN, Admission
-from clickgit.verify.shards.choice import splitter_for
-from clickgit.verify.shards.collisions import namesakes
-from clickgit.verify.shards.judging import modules_of, shard_facts
-from clickgit.verify.shards.splitter import Round, Unsplittable
+from clickgit.verify.shards.commands import Round, run_round
+from clickgit.verify.shards.splitter import Splitter
+from clickgit.verify.shards.suite import Unsplittable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,8 +39,8 @@ class ShardedAttempt(Attempt):
     def run(self, assessment: Assessment, reason: str) -> None:
         options, check = self._options, self.check
         try:
-            self._splitter = splitter_for(self._context, self._now)
-            self._splitter.resolve(options, self._turn)
+            self._splitter = Splitter(self._context, self._now)
+            self._splitter.resolve(self._turn)
             self._admission = admission = Admission(self._splitter)
             wants_whole = options.whole or self._context.mode == "shadow"
             if admission.is_unfit and not wants_whole:
@@ -118,10 +117,10 @@ class ShardedAttempt(Attempt):
         say("passed; the shards now run apart once, to take their baselines")
         with open(os.devnull, "wb") as nowhere:
             options = Options(sink=nowhere.fileno())
-            done = splitter.run(standings, stale, options, self._turn)
+            done = run_round(splitter, standings, stale, options)
         if done.execution.interrupted:
             raise Refusal("It was interrupted.")
-        splitter.note_round(done)
+        splitter.note_round(done.shards)
         failed = [name for name, it in done.shards.items() if not it["passed"]]
         if clash := _clash(done, self._context.repository.relative):
             return clash
@@ -139,17 +138,11 @@ class ShardedAttempt(Attempt):
         while len(rounds) < _MOST_ROUNDS:
             fresh = self._options.fresh
             stale = [n for n, it in standings.items() if (it.miss or fresh) and n not in ran]
-            if not stale and (rounds or not (fresh or splitter.needs_session(standings))):
-                modules = modules_of(standings)
-                modules |= {name: shard.get("modules", {}) for name, shard in ran.items()}
-                if not (clashes := namesakes(modules)):
-                    break
-                say(f"{some(clashes[0].shards)} import different files under one name")
-                self._decide_whole(assessment, reason)
-                return
+            if not stale and (rounds or not fresh):
+                break
             say(f"running {label}: {self._why(standings, stale) or reason}")
-            rounds.append(done := splitter.run(standings, stale, self._options, self._turn))
-            self.id, self.execution, self.remark = done.id, done.execution, done.remark
+            rounds.append(done := run_round(splitter, standings, stale, self._options))
+            self.id, self.execution, self.remark = done.id, done.execution, ""
             ran |= done.shards
             if doubt := done.doubt or _clash(done, self._context.repository.relative):
                 remedy = "" if done.doubt else "; `git click sharding refresh` may mend that"
@@ -157,9 +150,9 @@ class ShardedAttempt(Attempt):
                 splitter.remember(clashed=not done.doubt)
                 self._decide_whole(assessment, reason)
                 return
-            if not done.was_split or done.execution.interrupted:
+            if done.execution.interrupted:
                 break
-            splitter.note_round(done)
+            splitter.note_round(done.shards)
             if done.execution.status:
                 break
             splitter.look_again()
@@ -168,8 +161,7 @@ class ShardedAttempt(Attempt):
             self._decide_whole(assessment, "its shards keep changing each other's inputs")
             return
         has_passed = rounds and not (self.execution.status or self.execution.interrupted)
-        needs_whole_pass = not (splitter.has_own_session or self.check.share)
-        if has_passed and needs_whole_pass and not splitter.session_pass():
+        if has_passed and not (self.check.share or splitter.session_pass()):
             say("its shards no longer answer for all that it reads, so it runs again, whole")
             self._decide_whole(assessment, reason)
             return
@@ -209,9 +201,6 @@ class ShardedAttempt(Attempt):
         rounds: list[Round],
         defer_flush: bool,
     ) -> None:
-        if rounds and not rounds[-1].was_split:
-            self._learn(assessment)
-            return
         ran = {name: shard for done in rounds for name, shard in done.shards.items()}
         for name in {**standings, **ran}:
             is_current = name in standings and not standings[name].miss
@@ -248,9 +237,7 @@ class ShardedAttempt(Attempt):
 
         splitter, moment = self._splitter, self._splitter.moment
         fresh = {it for done in rounds for shard in done.shards.values() for it in shard["kept"]}
-        fresh.update(done.session for done in rounds)
         passes: list[Pass] = []
-        present = {baseline.id for it in standings.values() for baseline in it.passes}
         for standing in standings.values():
             for check, verdict in zip(standing.checks, standing.verdicts, strict=True):
                 own = (it for it in moment.baselines(check) if it.id in fresh)
@@ -261,27 +248,19 @@ class ShardedAttempt(Attempt):
                     return
                 passes.append(found)
         if session := splitter.session_pass():
-            present.add(session.id)
-        session = session or next(
-            (it for it in moment.baselines(splitter.session) if it.id in fresh), None
-        )
-        if not session and splitter.has_own_session:
-            return
+            passes.append(session)
         if reused or len(rounds) != 1:
             self.execution.output = None
-        is_counted = splitter.has_own_session and not (session and shard_facts(session)["whole"])
         sharing: Sharing = {
             "plan": splitter.plan["digest"],
             "inventory": splitter.inventory,
             "count": len(standings),
             "reused": reused,
             "share": list(self.check.share),
-            "tests": sum(it.tests or 0 for it in passes) if is_counted else None,
+            "tests": None,
         }
         try:
-            compose(
-                recording, self.id, [*passes, *filter(None, [session])], present, splitter, sharing
-            )
+            compose(recording, self.id, passes, splitter, sharing)
         except NotKept as why:
             self.remark = f"not kept: {why}"
             return

@@ -60,13 +60,3 @@ def collisions(footprints: dict[str, Footprint]) -> list[Collision]:
         if len(involved) > 1 and (writers or users):
             found.append(Collision(subject, involved, bool(users - writers)))
     return found
-
-
-def namesakes(modules: dict[str, dict[str, str]]) -> list[Collision]:
-    """Shards that import different files under one name, given each one's files by name."""
-    users: dict[str, dict[str, str]] = {}
-    for shard, files in modules.items():
-        for name, file in files.items():
-            users.setdefault(name, {})[shard] = file
-    clashing = (found for found in users.values() if len(set(found.values())) > 1)
-    return [Collision("a module's name", set(found), True) for found in clashing]

@@ -1,38 +1,32 @@
 """One baseline for the whole suite, made of its shards' passes.
 
-With it a hit, a hook and a receipt need know nothing of shards. It binds every file whole, as it is
-now; once one changes, the shards are judged again one by one.
+With it a hit, a hook and a receipt need know nothing of shards. Once an input changes, the
+shards are judged again one by one.
 """
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from clickgit.model.inputs import FOLDER, File, Input, Listing, PythonCode, State
+from clickgit.model.inputs import FOLDER, Input, Listing, State
 from clickgit.model.passes import Pass
 from clickgit.model.places import Place
 from clickgit.verify.observed import joined
 from clickgit.verify.recording import Recording
-from clickgit.verify.shards.judging import Moment
 from clickgit.verify.shards.splitter import Splitter
-from clickgit_observers import aspects
 from clickgit_observers.listing import Entry
 
 if TYPE_CHECKING:
     from clickgit.model.passes import Sharing
 
 
-def _union(baselines: list[Pass], present: set[str], moment: Moment) -> dict[Input, State]:
-    """`present` are those that were found to apply at this moment."""
+def _union(baselines: list[Pass]) -> dict[Input, State]:
     states: dict[Input, State] = {}
     listings: dict[Place, tuple[set[str], set[Entry]]] = {}
-    parts = {(part, it.id in present): it for it in baselines for part in it.input_parts}
-    for (part, applies), baseline in parts.items():
+    parts = {part: it for it in baselines for part in it.input_parts}
+    for part, baseline in parts.items():
         for item, state in baseline.parts.states(part).items():
-            if isinstance(item, PythonCode):
-                now = moment.content(moment.site.path(item.place)) if applies else state
-                states[File(item.place, aspects.READ)] = now
-            elif isinstance(item, Listing) and state.kind == FOLDER:
+            if isinstance(item, Listing) and state.kind == FOLDER:
                 patterns, entries = listings.setdefault(item.place, (set(), set()))
                 patterns.update(item.patterns or [""])
                 entries.update(state.entries)
@@ -48,7 +42,6 @@ def compose(
     recording: Recording,
     run_id: str,
     passes: list[Pass],
-    present: set[str],
     splitter: Splitter,
     sharing: Sharing,
 ) -> list[str]:
@@ -58,5 +51,5 @@ def compose(
     details = recording.first_details()._replace(
         observation=joined([*runs.values()]), shards=sharing
     )
-    states = _union(passes, present, splitter.moment) | recording.declared_states()
+    states = _union(passes) | recording.declared_states()
     return recording.keep_states(details, states, run_id, splitter.wall_seconds(passes), [])

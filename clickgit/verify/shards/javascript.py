@@ -16,13 +16,13 @@ from clickgit.verify.assessment import Assessment
 from clickgit.verify.attempt import Attempt
 from clickgit.verify.options import Options
 from clickgit.verify.shards.remainder import paths_read
-from clickgit.verify.shards.splitter import Unsplittable
+from clickgit.verify.shards.suite import Unsplittable
 from clickgit_observers.files import read_small
 
 if TYPE_CHECKING:
     from clickgit.git.private_folder import Lock
     from clickgit.model.check import Check
-    from clickgit.verify.shards.splitter import Splitter
+    from clickgit.verify.shards.suite import Suite
 
 RUNNERS = ("vitest", "jest")
 _WHOLE_RUN = (
@@ -53,9 +53,9 @@ def direct_command(argv: list[str], folder: str) -> list[str]:
     return ["npx", "--no", "--", *words] if is_plain and "".join(words[:1]) in RUNNERS else []
 
 
-def obstacle(splitter: Splitter) -> str:
-    runner = splitter.plan["runner"]
-    words = unwrapped(direct_command(splitter.parent.argv, splitter.parent.folder))
+def obstacle(suite: Suite) -> str:
+    runner = suite.plan["runner"]
+    words = unwrapped(direct_command(suite.parent.argv, suite.parent.folder))
     if words[:1] != [runner]:
         return f"its map is for {runner}, and the command is not plainly that"
     if runner == "jest":
@@ -70,30 +70,30 @@ def has_coverage(used: set[str]) -> bool:
     return any("/@vitest/coverage-" in path for path in used)
 
 
-def _require_no_threshold(splitter: Splitter, listing: Check) -> None:
+def _require_no_threshold(suite: Suite, listing: Check) -> None:
     """Each shard would be held to it alone. To list its files, vitest has read its settings."""
     paths = set(glob(os.path.join(escape(listing.folder), "vite*.config.*")))
-    assessment = Assessment(splitter.context, listing)
+    assessment = Assessment(suite.context, listing)
     for verdict in assessment.applying():
-        paths |= paths_read(set(verdict.baseline.states()), splitter.context.site)
+        paths |= paths_read(set(verdict.baseline.states()), suite.context.site)
     for path in sorted(paths):
-        name = splitter.context.repository.relative(path)
+        name = suite.context.repository.relative(path)
         is_own = name != path and "node_modules" not in name.split("/")
         if is_own and b"thresholds" in Path(path).read_bytes():
             raise Unsplittable(f"the coverage threshold in {name} speaks of the whole run")
 
 
-def _runner_words(splitter: Splitter) -> tuple[list[str], list[str]]:
+def _runner_words(suite: Suite) -> tuple[list[str], list[str]]:
     """The command as far as the runner's name, and its options."""
-    argv = direct_command(splitter.parent.argv, splitter.parent.folder)
+    argv = direct_command(suite.parent.argv, suite.parent.folder)
     inner = unwrapped(argv)
     options = [word for word in inner[1:] if word not in ("run", "--run")]
     return argv[: len(argv) - len(inner) + 1], options
 
 
-def command_for(splitter: Splitter, files: list[str]) -> list[str]:
-    start, options = _runner_words(splitter)
-    paths = [splitter.context.repository.absolute(path) for path in files]
+def command_for(suite: Suite, files: list[str]) -> list[str]:
+    start, options = _runner_words(suite)
+    paths = [suite.context.repository.absolute(path) for path in files]
     # A word that is no option chooses files, and would add them to every shard.
     kept = [
         word
@@ -103,12 +103,10 @@ def command_for(splitter: Splitter, files: list[str]) -> list[str]:
     return [*start, "run", *paths, *kept]
 
 
-def test_files(splitter: Splitter, turn: Lock) -> list[str]:
+def test_files(suite: Suite, turn: Lock) -> list[str]:
     """The runner's own answer. That is a check too, and is reused as one."""
-    context, (start, given) = splitter.context, _runner_words(splitter)
-    listing = splitter.child(
-        "its files", "listing", [*start, "list", *given, "--filesOnly", "--json"]
-    )
+    context, (start, given) = suite.context, _runner_words(suite)
+    listing = suite.child("its files", "listing", [*start, "list", *given, "--filesOnly", "--json"])
     assessment = Assessment(context, listing)
     run_id = assessment.verdict.baseline.id if isinstance(assessment.verdict, Reuse) else ""
     if not (run_id and context.private.find(f"output/{run_id}")):
@@ -119,7 +117,7 @@ def test_files(splitter: Splitter, turn: Lock) -> list[str]:
         if attempt.execution.status:
             raise Unsplittable("the runner could not list its test files")
         run_id = attempt.id
-    _require_no_threshold(splitter, listing)
+    _require_no_threshold(suite, listing)
     try:
         frames = output.frames(context.private.find(f"output/{run_id}")[0])
         listed = json.loads(b"".join(data for stream, data in frames if stream == 1))

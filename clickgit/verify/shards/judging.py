@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from clickgit.decide.verdicts import Reuse, Run
 from clickgit.inputs.work_tree import WorkTree
-from clickgit.model.inputs import PythonCode
 from clickgit.verify.assessment import verdict_on
-from clickgit.verify.shards.code import difference
-from clickgit.verify.shards.outlines import Outlines
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +29,6 @@ class Moment(WorkTree):
     def __init__(self, context: Context, earlier: WorkTree) -> None:
         vars(self).update(vars(earlier))
         self.forget()
-        self.outlines: Outlines = getattr(earlier, "outlines", None) or Outlines(context)
         self._context, self._reader = context, context.store.reader()
 
     def forget(self) -> None:
@@ -61,18 +57,7 @@ class Moment(WorkTree):
         found = super().suspects(baseline, part)
         if len(self._unswept.get(part, ())) > _WORTH_A_SWEEP and not found:
             self._keep_sweep(part, self._unswept.pop(part))
-        return [it for it in found if not self._has_same_code(baseline, *it)]
-
-    def _has_same_code(self, baseline: Pass, item: Input, before: State) -> bool:
-        if not isinstance(item, PythonCode):
-            return False
-        now = self.content(path := self.site.path(item.place))
-        if (now.kind, now.mode) != (before.kind, before.mode):
-            return False
-        python = shard_facts(baseline)["python"]
-        where = difference(item.outline, self.outlines.of(python, {path: now})[path])
-        self._states[item] = now._replace(entries=((where, "function"),) if where else ())
-        return where is None
+        return found
 
     def baselines(self, check: Check) -> list[Pass]:
         return self._reader.history(check).passes
@@ -89,8 +74,3 @@ class ShardVerdict:
         self.verdicts = [moment.verdict(check) for check in checks]
         self.passes = [it.baseline for it in self.verdicts if isinstance(it, Reuse)]
         self.miss = next((it for it in self.verdicts if isinstance(it, Run)), None)
-
-
-def modules_of(standings: dict[str, ShardVerdict]) -> dict[str, dict[str, str]]:
-    """For each shard that has a pass, the file that it imported under each top-level name."""
-    return {name: dict(it.passes[0].modules or {}) for name, it in standings.items() if it.passes}

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from clickgit.model.inputs import Input
-    from clickgit.verify.shards.splitter import Splitter
+    from clickgit.verify.shards.suite import Suite
 
 # Each shard binds what the settings declare, and has no standard input.
 _NOT_INHERITED = (Declared, CommandOutput, Stdin)
@@ -34,8 +34,8 @@ def _may_be_read(item: Input) -> bool:
 
 
 class Remainder:
-    def __init__(self, splitter: Splitter, whole: dict[Input, State], shards: set[Input]) -> None:
-        repository, site = splitter.context.repository, splitter.context.site
+    def __init__(self, suite: Suite, whole: dict[Input, State], shards: set[Input]) -> None:
+        repository, site = suite.context.repository, suite.context.site
         paths = {
             it: site.path(it.place)
             for it in whole
@@ -43,12 +43,12 @@ class Remainder:
         }
         read, used = paths_read(shards, site), {at for it, at in paths.items() if _may_be_read(it)}
         # A file that only the whole run reads, such as an untested package, may use any source.
-        strays = unread(splitter, used, read)
-        if not _is_go(splitter):  # outside the project, they are the parent's own programs
+        strays = unread(suite, used, read)
+        if not _is_go(suite):  # outside the project, they are the parent's own programs
             strays = [path for path in strays if is_under(path, repository.root)]
         self.untested = min(strays, default="")
         if self.untested:
-            read &= set(map(repository.absolute, splitter.files))
+            read &= set(map(repository.absolute, suite.files))
         self.left_to_shards = sorted(used & read)
         self.states: dict[Input, State] = {}
         for item, state in whole.items():
@@ -64,8 +64,8 @@ class Remainder:
                 self.states[item] = state
 
 
-def _is_go(splitter: Splitter) -> bool:
-    return unwrapped(splitter.parent.argv)[:1] == ["go"]
+def _is_go(suite: Suite) -> bool:
+    return unwrapped(suite.parent.argv)[:1] == ["go"]
 
 
 def _is_go_runtime(folder: str, read: set[str]) -> bool:
@@ -73,11 +73,11 @@ def _is_go_runtime(folder: str, read: set[str]) -> bool:
     return folder.endswith("/src/runtime") and f"{folder}/runtime2.go" in read
 
 
-def unread(splitter: Splitter, used: Iterable[str], read: set[str]) -> list[str]:
+def unread(suite: Suite, used: Iterable[str], read: set[str]) -> list[str]:
     """Of the files that the whole run `used`, those for which no shard answers."""
-    if splitter.plan["runner"]:
+    if suite.plan["runner"]:
         return []  # it runs its test files and no more
-    if _is_go(splitter):
+    if _is_go(suite):
         # Go reads all that it builds, even when warm, and looks at files beside them that it skips.
         built = {os.path.dirname(path) for path in read if path.endswith(".go")}
         library = tuple(it.removesuffix("runtime") for it in built if _is_go_runtime(it, read))

@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, TypedDict
 
 from clickgit.decide import explain
 from clickgit.verify.shards.admission import Admission
-from clickgit.verify.shards.choice import splitter_for
-from clickgit.verify.shards.collisions import namesakes
-from clickgit.verify.shards.judging import modules_of
-from clickgit.verify.shards.splitter import Unsplittable
+from clickgit.verify.shards.splitter import Splitter
+from clickgit.verify.shards.suite import Unsplittable
 
 if TYPE_CHECKING:
     from clickgit.inputs.work_tree import WorkTree
@@ -28,7 +26,7 @@ class ShardReport(TypedDict):
 
 
 def shard_reports(context: Context, now: WorkTree) -> list[ShardReport]:
-    splitter, site = splitter_for(context, now), context.site
+    splitter, site = Splitter(context, now), context.site
     reports: list[ShardReport] = []
     if splitter.obstacle():
         return []
@@ -53,8 +51,8 @@ def shard_reports(context: Context, now: WorkTree) -> list[ShardReport]:
 
 def is_every_shard_reused(context: Context, now: WorkTree) -> bool:
     """Whether `verify` would run nothing, although no pass of the suite as a whole applies."""
-    splitter = splitter_for(context, now)
-    if splitter.plan["runner"] and not splitter.has_own_session:
+    splitter = Splitter(context, now)
+    if splitter.plan["runner"]:
         return False  # only running it tells which files it has
     try:
         splitter.find_files()
@@ -63,8 +61,7 @@ def is_every_shard_reused(context: Context, now: WorkTree) -> bool:
     standings = splitter.standings()
     if not standings or any(it.miss for it in standings.values()):
         return False
-    is_clear = not (splitter.needs_session(standings) or namesakes(modules_of(standings)))
-    return is_clear and context.mode != "shadow" and Admission(splitter).holds()
+    return context.mode != "shadow" and Admission(splitter).holds()
 
 
 def tally(reports: list[ShardReport]) -> str:

@@ -16,11 +16,6 @@ MODULES = "*.py/*.pyc/*.so"
 DOT_FOLDERS_TOO = ":dot-folders"  # as in `listing`, which a probe cannot import
 
 
-def patterns_for(_folder: str) -> str:
-    """What a folder was listed for. A sharded run knows more, and replaces this."""
-    return MODULES
-
-
 def listed_so_far() -> "list[str]":
     finders = sys.path_importer_cache.values()
     return [vars(it)["path"] for it in finders if getattr(it, "_path_mtime", -1) != -1]
@@ -33,7 +28,7 @@ def install() -> None:
     @wrap(machinery.FileFinder, "_fill_cache")
     def fill_cache(original: "Function", finder: "Any") -> None:
         original(finder)
-        tell("listed", patterns_for(finder.path), finder.path)
+        tell("listed", MODULES, finder.path)
 
     replace(machinery, "_path_stat", stat_once)
     find = machinery.PathFinder._get_spec

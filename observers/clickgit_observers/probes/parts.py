@@ -9,16 +9,11 @@ if TYPE_CHECKING:
 _USUAL_SECONDS = 0.1
 
 
-def test_files(inventory: "list[str]") -> "list[str]":
-    """The other entries, with a final slash, are folders whose conftest or package gets loaded."""
-    return [path for path in inventory if not path.endswith("/")]
-
-
 def parts_of(inventory: "list[str]", plan: "dict[str, Any]") -> "dict[str, Part]":
     """Each file is a shard, unless the plan keeps it with others or splits it."""
     groups = {path: group[0] for group in plan["together"] for path in group}
     members: dict[str, list[str]] = {}
-    for path in test_files(inventory):
+    for path in inventory:
         members.setdefault(groups.get(path, path), []).append(path)
     found: dict[str, Part] = {}
     for paths in members.values():
@@ -27,9 +22,7 @@ def parts_of(inventory: "list[str]", plan: "dict[str, Any]") -> "dict[str, Part]
         found[name] = {"files": paths, "only": [], "leaves": [t for it in pieces for t in it]}
         for number, tests in enumerate(pieces, start=1):
             found[f"{name}#{number}"] = {"files": paths, "only": tests, "leaves": []}
-    # A folder's set-up reaches every test, so with a new one these are other shards.
-    setup = [path for path in inventory if path.endswith("/")]
-    return {name: part | {"setup": setup} for name, part in found.items()} if setup else found
+    return found
 
 
 def cost_of(name: str, seconds: "dict[str, float]") -> float:

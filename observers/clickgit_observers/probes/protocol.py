@@ -21,8 +21,6 @@ FOR_IMPORT = "/.//././"
 # pass. It is for looking again at what is an input of the run already.
 REPEAT = 0x7C11C000
 
-# A sharded run's folder: ORDERS go in; PROGRESS, RESULT and each part's records come out.
-EXCHANGE_VARIABLE = "CLICK_SHARDS"
-ORDERS, RESULT, PROGRESS = "orders", "result", "progress"
-# What every shard inherits; what the first process does for itself; then the shards.
-COMMON, SESSION, FIRST_SHARD = 0, 1, 2
+# Names a folder, in which `git click` and the probe leave each other records.
+EXCHANGE_VARIABLE = "CLICK_EXCHANGE"
+COMMON = 0  # the part of a run to which every process belongs at first

@@ -60,16 +60,10 @@ def _patch_paths(module: "Any") -> None:
         caller = calling_frame()
         collects = is_pytest(caller) and caller.f_code.co_name == "collect"
         config = attempt(lambda: caller.f_locals["self"].config) if collects else None
-        return list_for_collection(config, original, folder, *args, **keywords)
-
-
-def list_for_collection(
-    config: "Any", scandir: "Function", folder: "Any", /, *args: "Any", **keywords: "Any"
-) -> "Any":
-    entries = scandir(folder, *args, **keywords)
-    if config and (patterns := attempt(lambda: _collected_patterns(config))):
-        tell("listed", patterns, real_fspath(folder))
-    return entries
+        entries = original(folder, *args, **keywords)
+        if config and (patterns := attempt(lambda: _collected_patterns(config))):
+            tell("listed", patterns, real_fspath(folder))
+        return entries
 
 
 def _patch_config(module: "Any") -> None:

@@ -1,23 +1,10 @@
 """Starts the probe: all of it, or none. Importing its modules changes nothing."""
 
-import os
 import sys
 
 from . import date_watch, import_watch, library_patches, pytest_patches
 from .calls import tell
 from .patching import PATCHES, restore_all
-from .protocol import EXCHANGE_VARIABLE
-
-_words = sys.orig_argv[len(sys.orig_argv) - len(sys.argv) :]  # the script or module first
-_runner = os.path.basename("".join(_words[:1])).removeprefix("-m")
-if EXCHANGE_VARIABLE in os.environ and _runner in ("pytest", "py.test"):
-    from .pytest_shards import install as install_shards
-elif EXCHANGE_VARIABLE in os.environ and _runner == "unittest":
-    from .unittest_shards import install as install_shards
-else:
-
-    def install_shards() -> None:
-        """This run has none."""
 
 
 def start() -> None:
@@ -29,7 +16,6 @@ def start() -> None:
         for name, patch in PATCHES.items():
             if name in sys.modules:
                 patch(sys.modules[name])
-        install_shards()
     except BaseException:
         restore_all()
         raise
