@@ -1,4 +1,4 @@
-"""Replays a repository's history, and compares plain, unsharded and sharded runs of one command.
+"""Replays a repository's history, and runs one command plain, with `verify --whole` and `verify`.
 
     history.py REPOSITORY [--commits N] [--output NAME] -- COMMAND...
 
@@ -8,71 +8,60 @@ The plain run of each commit is the audit. Writes NAME.json, which the dashboard
 import argparse
 import html
 import json
-import subprocess
 import sys
 import tempfile
+from collections import deque
 from pathlib import Path
 
-from measure import Bench
+from clone import VERIFY, Clone
 
-WAYS = ("plain", "unsharded", "sharded")
+WAYS = {
+    "plain": (),
+    "whole": (*VERIFY, "--whole", "--brief", "--"),
+    "selected": (*VERIFY, "--brief", "--"),
+}
 STYLE = """:root { color-scheme: light dark; font: 15px system-ui }
 body { max-width: 60rem; margin: 2rem auto; padding: 0 1rem } table { border-collapse: collapse }
 td, th { padding: .25rem .8rem; text-align: right; border-bottom: 1px solid #8884 }
 td:first-child, th:first-child { text-align: left }"""
 
 
-def go_to(bench, commit):
-    """The commit's files on a branch of our own, which keeps the shard map."""
-    bench.run(
-        "git", "restore", f"--source={commit}", "--staged", "--worktree", "--", ".", ":!.click"
-    )
-    bench.run("git", "commit", "-q", "--allow-empty", "-m", "step")
+def go_to(clone, commit):
+    changed = clone.run("git", "diff", "--name-only", "-z", "--diff-filter=d", "HEAD", commit)
+    clone.run("git", "switch", "-q", "--force", "--detach", commit)
+    for name in changed.split("\0"):
+        if name.endswith(".py"):
+            clone.stamp(name)
 
 
 def replay(source, command, count, folder):
-    listing = (
-        "git",
-        "-C",
-        source,
-        "rev-list",
-        "--first-parent",
-        "--reverse",
-        f"-{count + 1}",
-        "HEAD",
-    )
-    commits = subprocess.check_output(listing, text=True).split()
-    benches = {way: Bench(Path(folder, way), inherit=True) for way in WAYS}
-    for bench in benches.values():
-        bench.run("git", "clone", "-q", source, ".")
-        bench.run("git", "switch", "-qc", "replay", commits[0])
-    sharded, setup = benches["sharded"], 0
-    for words in (("init", "--", *command), ("refresh",)):
-        setup += sharded.timed("git", "click", "sharding", *words)["seconds"]
-        if (sharded.repo / ".click").exists():
-            sharded.run("git", "add", ".click")
-            sharded.run("git", "commit", "-q", "--allow-empty", "-m", "shards")
-    steps = []
-    for number, commit in enumerate(commits):
-        step = {"commit": commit[:12]}
-        for way in WAYS[number % 3 :] + WAYS[: number % 3]:  # so that none always runs first
-            go_to(benches[way], commit)
-            prefix = ("git", "click", "verify", *["--fresh"] * (number == 0), "--brief", "--")
-            step[way] = benches[way].timed(*prefix * (way != "plain"), *command)
-        steps.append(step)
-    is_split = (sharded.repo / ".click/evidence-shards.json").exists()
-    return {"setup_seconds": setup, "is_split": is_split, "steps": steps}
+    """For each commit, the outcome of each way."""
+    clones = {way: Clone(Path(folder, str(number)), source) for number, way in enumerate(WAYS)}
+    listing = ("git", "rev-list", "--first-parent", "--reverse", f"-{count + 1}", "HEAD")
+    outcomes, turns = {}, deque(WAYS)
+    for commit in clones["plain"].run(*listing).split():
+        outcomes[commit] = {}
+        for way in turns:
+            go_to(clones[way], commit)
+            outcomes[commit][way] = clones[way].test(*WAYS[way], *command)
+        turns.rotate(-1)  # so that none always runs first
+    return outcomes
 
 
-def summary(steps, way):
-    pairs = [(step[way], step["plain"]) for step in steps]
+def summary(outcomes, way):
+    pairs = [(it[way], it["plain"]) for it in outcomes.values()]
     return {
-        "seconds": sum(own["seconds"] for own, _ in pairs),
-        "slower_steps": sum(own["seconds"] > plain["seconds"] for own, plain in pairs),
-        "worst_ratio": max(own["seconds"] / plain["seconds"] for own, plain in pairs),
-        "stale_passes": sum(own["passed"] > plain["passed"] for own, plain in pairs),
-        "wrong_failures": sum(own["passed"] < plain["passed"] for own, plain in pairs),
+        "seconds": sum(own.seconds for own, _ in pairs),
+        "slower_steps": sum(own.seconds > plain.seconds for own, plain in pairs),
+        "worst_ratio": max(own.seconds / plain.seconds for own, plain in pairs),
+        "stale_passes": sum(own.is_stale_pass(plain) for own, plain in pairs),
+        "wrong_failures": sum(own.is_wrong_failure(plain) for own, plain in pairs),
     }
+
+
+def step(commit, by_way):
+    runs = {way: {"seconds": by_way[way].seconds, "passed": by_way[way].passed} for way in WAYS}
+    return {"commit": commit[:12], **runs}
 
 
 def table(rows):
@@ -95,11 +84,10 @@ def page(report):
         ]
         for it in report["steps"]
     ]
-    split = "" if report["is_split"] else " The suite was not split."
     return (
         f'<!doctype html><meta charset="utf-8"><title>History benchmark</title><style>{STYLE}</style>'
-        f"<h1>History benchmark</h1><p>Measured seconds. Setting up shards took "
-        f"{report['setup_seconds']:.1f} s more.{split}</p>{table(totals)}<h2>Each commit</h2>{table(steps)}"
+        "<h1>History benchmark</h1><p>Measured seconds. The first commit's runs record.</p>"
+        f"{table(totals)}<h2>Each commit</h2>{table(steps)}"
     )
 
 
@@ -107,15 +95,21 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("repository", type=lambda path: str(Path(path).resolve()))
+    parser.add_argument("repository")
     parser.add_argument("--commits", type=int, default=20)
     parser.add_argument("--output", default="history")
     parser.add_argument("command", nargs="+")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        report = replay(given.repository, given.command, given.commits, folder)
-    totals = {way: summary(report["steps"], way) for way in WAYS}
-    report = {"format": "git-click-history", "version": 1, "totals": totals, **report}
+        outcomes = replay(given.repository, given.command, given.commits, folder)
+    totals = {way: summary(outcomes, way) for way in WAYS}
+    report = {
+        "format": "git-click-history",
+        "version": 1,
+        "totals": totals,
+        "setup_seconds": 0,  # version 1 of the format has it, though nothing needs setting up
+        "steps": [step(*it) for it in outcomes.items()],
+    }
     Path(given.output + ".json").write_text(json.dumps(report, indent=2) + "\n")
     Path(given.output + ".html").write_text(page(report), "utf-8")
     print(json.dumps(totals, indent=2))
