@@ -16,7 +16,7 @@ def verify(
     brief: Annotated[bool, typer.Option("--brief", help="On reuse, do not replay output.")] = False,
     whole: Annotated[bool, typer.Option("--whole", help="Do not split it into shards.")] = False,
     part: Annotated[
-        str | None, typer.Option(metavar="I/N", help="Run one of N cost-balanced shares of it.")
+        str | None, typer.Option(metavar="I/N", help="Run only the I-th of N shares of its tests.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:

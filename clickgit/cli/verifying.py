@@ -55,13 +55,15 @@ def verify_named(names: list[str], options: Options, session: str) -> int:
 
 
 def _share(context: Context, checks: list[Check], share: Sequence[int], dealt: bool) -> list[Check]:
-    """Of every named check, those that are not split are dealt out among the shares."""
-    unsplit = [check for check in checks if not check.is_split]
+    """Of every named check, those that have no parts are dealt out whole among the shares."""
+    from clickgit.verify.dealing import has_parts
+
+    unsplit = [check for check in checks if not has_parts(check)]
     own = unsplit[share[0] - 1 :: share[1]] if dealt else unsplit
     return [
         it if it in own else context.share_of(it, share)
         for it in checks
-        if it in own or it.is_split
+        if it in own or it not in unsplit
     ]
 
 

@@ -177,7 +177,7 @@ def reason(verdict: Verdict, site: Site) -> str:
 def reuse_line(check: Check, verdict: Reuse, site: Site, moment: float) -> str:
     baseline, shards = verdict.baseline, verdict.baseline.details.shards
     when = f"{duration(moment - baseline.time)} ago in {duration(baseline.seconds)}"
-    if shards and shards["count"]:
+    if shards and check.is_split and shards["count"]:
         when += f", as {count(shards['count'], 'shard')}"
     if place := made_elsewhere(verdict, site):
         when += f", in {place}"

@@ -29,7 +29,7 @@ class Check(NamedTuple):
     name: str  # empty unless .click/config.toml defines this very command
     rules: Rules
     shard: str = ""  # as PARENT[id], if it is one
-    share: Sequence[int] = ()  # I and N, if it stands for that share of its shards alone
+    share: Sequence[int] = ()  # I and N, if it stands for that share of its shards or tests alone
     command: str = ""  # its id in any work tree; empty if its passes stay in this one
 
     @property

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
         terminal: bool  # it was written for a terminal
 
     class Sharing(TypedDict):
-        """How a pass is made up of its shards' passes."""
+        """How a pass differs from one run of the whole suite. It counts shards, or else tests."""
 
         plan: str
         inventory: str

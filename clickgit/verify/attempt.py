@@ -22,9 +22,10 @@ if TYPE_CHECKING:
 
     from clickgit.git.private_folder import Lock
     from clickgit.inputs.work_tree import WorkTree
-    from clickgit.model.passes import Pass
+    from clickgit.model.passes import Pass, Sharing
     from clickgit.verify.assessment import Assessment
     from clickgit.verify.context import Context
+    from clickgit.verify.dealing import Deal
     from clickgit.verify.options import Options
     from clickgit.verify.recording import Recording
 
@@ -51,6 +52,7 @@ class Attempt:
         self.revoked = False
         self.ran = True  # a sharded attempt may find that nothing has to
         self.shards: list[ShardResult] = []
+        self.sharing: Sharing | None = None  # if it ran only the tests that `--part` dealt it
         self.whole: Attempt | None = None  # of the whole suite, if a share's attempt came to that
         self.avoided = 0.0  # seconds that its reused shards once took
         self.remark = ""  # what the user should know about the evidence
@@ -111,7 +113,8 @@ class Attempt:
         except OSError:
             copy = None
         stdin = 0 if now.setting.gives_stdin else os.open(os.devnull, os.O_RDONLY)
-        env = now.setting.env | (more_env or {})
+        deal = self._deal()
+        env = now.setting.env | (more_env or {}) | (deal.env if deal and observers else {})
         launch = Launch(self.executable, check.argv, check.folder, env, (stdin, 1, 2), observers)
         capture = Capture(copy, options.streams, keep_apart=options.as_json)
         with Activity(self._context.private, check, self.id):
@@ -125,6 +128,14 @@ class Attempt:
             )
         if stdin:
             os.close(stdin)
+        self.sharing = deal.conclude(self.execution) if deal else None
+
+    def _deal(self) -> Deal | None:
+        if not self.check.share or self.check.is_split:
+            return None
+        from clickgit.verify.dealing import Deal
+
+        return Deal(self._context, self.check, self.id)
 
     def _confirm_failure(self, shunned: dict[str, str]) -> None:
         first, trace = self.execution, self.execution.report.trace
@@ -156,7 +167,7 @@ class Attempt:
             self._revoke(assessment)
         elif not self._context.policy["problems"] and (recording := self.recording()):
             try:
-                gaps = recording.keep(self.id, assessment.baselines)
+                gaps = recording.keep(self.id, assessment.baselines, self.sharing)
             except NotKept as why:
                 self.remark = f"not kept: {why}"
                 self._now.contents.save()

@@ -106,7 +106,10 @@ class Context(NamedTuple):
     def share_of(self, check: Check, share: Sequence[int]) -> Check:
         if not share or check.share:
             return check
-        share_id = self.key.digest("share", check.id, str(list(share)))
+        words = [check.id, str(list(share))]
+        if (plan := check.rules["plan"]) and not check.is_split:  # another map deals other tests
+            words += plan["digest"], str(sorted(plan["seconds"].items()))
+        share_id = self.key.digest("share", *words)
         return check._replace(id=share_id, share=share, command="")
 
     def named_checks(self, names: list[str]) -> list[Check]:

@@ -15,7 +15,7 @@ class Options(NamedTuple):
     as_json: bool = False
     whole: bool = False  # run it unsplit, whatever its shard map says
     judges_shards: bool = False  # even if the suite as a whole has a pass that applies
-    share: Sequence[int] = ()  # I and N: run only that share of its shards
+    share: Sequence[int] = ()  # I and N: run only that share of its shards or tests
     sink: int | None = None  # a descriptor for all of the command's output
     needed_after: Sequence[str] = ()  # modules to load while the command runs
 

@@ -34,8 +34,10 @@ def mention_policy(context: Context, checks: list[Check]) -> None:
 
 def verify(context: Context, check: Check, options: Options) -> Outcome:
     """Receipts and clean-up are for the caller: see `receipts.aftermath`."""
-    if options.share and check.is_split:
-        check = context.share_of(check, options.share)
+    if options.share:
+        from clickgit.verify.dealing import has_parts
+
+        check = context.share_of(check, options.share) if has_parts(check) else check
     assessment = Assessment(context, check)
     verdict = assessment.usable(options)
     if isinstance(verdict, Run):

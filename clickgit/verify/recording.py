@@ -29,6 +29,7 @@ from clickgit_observers.trace.record import Trace
 from clickgit_policy.fit import safety_test
 
 if TYPE_CHECKING:
+    from clickgit.model.passes import Sharing
     from clickgit.store.journal import FailedContent
     from clickgit.store.passes import Labels
 
@@ -46,9 +47,10 @@ class Recording:
         self.defer_flush = False  # what it keeps can be worked out again
         self._now.forget()
 
-    def keep(self, run_id: str, earlier: list[Pass]) -> list[str]:
+    def keep(self, run_id: str, earlier: list[Pass], sharing: Sharing | None = None) -> list[str]:
         """Store the baseline, or raise NotKept. Returns what keeps its observation incomplete."""
-        details, declared = self.first_details(), self.declared_states(self._trace)
+        details = self.first_details()._replace(shards=sharing)
+        declared = self.declared_states(self._trace)
         if self._trace:
             observed = Observed(self._now, self._trace, self._execution.report.observer)
             anchored = Anchoring(self._now, observed.states, self._trace)

@@ -1,10 +1,29 @@
-"""From a suite's files to its shards. Both `git click` and the runner's own process use this."""
+"""From a suite's files to its shards, and to the shares of `verify --part`.
+
+Both `git click` and the runner's own process use this.
+"""
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TypedDict
 
-    Part = dict[str, Any]  # its files, and the tests that it runs `only` or leaves to others
+    Part = dict[str, Any]  # its files, and for a piece of one the tests that it runs `only`
+
+    class DealOrders(TypedDict):
+        runner: str
+        arguments: list[str]  # the runner's own
+        folder: str
+        root: str
+        share: list[int]
+        together: list[list[str]]
+        split: dict[str, list[list[str]]]
+        seconds: dict[str, float]
+
+    class DealResult(TypedDict):
+        files: list[str]  # of all the tests
+        collected: int
+        own: int
+
 
 _USUAL_SECONDS = 0.1
 
@@ -19,9 +38,9 @@ def parts_of(inventory: "list[str]", plan: "dict[str, Any]") -> "dict[str, Part]
     for paths in members.values():
         name = paths[0] + (f"+{len(paths) - 1}" if paths[1:] else "")
         pieces = [] if paths[1:] else plan["split"].get(name, [])
-        found[name] = {"files": paths, "only": [], "leaves": [t for it in pieces for t in it]}
+        found[name] = {"files": paths, "only": []}
         for number, tests in enumerate(pieces, start=1):
-            found[f"{name}#{number}"] = {"files": paths, "only": tests, "leaves": []}
+            found[f"{name}#{number}"] = {"files": paths, "only": tests}
     return found
 
 
@@ -40,3 +59,17 @@ def share_of(names: "list[str]", seconds: "dict[str, float]", share: "list[int]"
         if lightest == share[0] - 1:
             own.add(name)
     return [name for name in names if name in own]
+
+
+def deal(tests: "list[tuple[str, str]]", orders: "DealOrders") -> "list[bool]":
+    """For each test, given by file and name, whether it falls to the share that was ordered."""
+    parts = parts_of(sorted({path for path, _ in tests}), dict(orders))
+    own = set(share_of(list(parts), orders["seconds"], orders["share"]))
+    # A test that the map names goes with its piece, and any other with its file.
+    owners = {
+        (path, test): name
+        for name, part in parts.items()
+        for path in part["files"]
+        for test in part["only"] or [None]
+    }
+    return [owners.get(test, owners[test[0], None]) in own for test in tests]

@@ -23,4 +23,6 @@ REPEAT = 0x7C11C000
 
 # Names a folder, in which `git click` and the probe leave each other records.
 EXCHANGE_VARIABLE = "CLICK_EXCHANGE"
+# Names another, for `verify --part`. These two files in it hold records that `parts` describes.
+DEAL_VARIABLE, DEAL_ORDERS, DEAL_RESULT = "CLICK_PART", "orders", "result"
 COMMON = 0  # the part of a run to which every process belongs at first

@@ -1,6 +1,7 @@
 """Files of records, which pass between `git click` and a runner on any version of Python."""
 
 import marshal
+import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -9,11 +10,11 @@ if TYPE_CHECKING:
 _FORMAT = 4  # of marshal, which every version reads
 
 
-def read_records(path: str) -> "list[Any]":
+def read_records(path: str, dir_fd: "int | None" = None) -> "list[Any]":
     """As many whole records as the file has. Its writer may have died."""
     found: list[Any] = []
     try:
-        with open(path, "rb") as file:
+        with open(os.open(path, os.O_RDONLY, dir_fd=dir_fd), "rb") as file:
             data = memoryview(file.read())
     except FileNotFoundError:
         return found

@@ -1,10 +1,15 @@
 """Starts the probe: all of it, or none. Importing its modules changes nothing."""
 
+import os
 import sys
 
 from . import date_watch, import_watch, library_patches, pytest_patches
 from .calls import tell
 from .patching import PATCHES, restore_all
+from .protocol import DEAL_VARIABLE
+
+if _is_dealing := DEAL_VARIABLE in os.environ:
+    from . import dealing
 
 
 def start() -> None:
@@ -13,6 +18,8 @@ def start() -> None:
         import_watch.install()
         library_patches.install()
         pytest_patches.install()
+        if _is_dealing:
+            dealing.install()
         for name, patch in PATCHES.items():
             if name in sys.modules:
                 patch(sys.modules[name])

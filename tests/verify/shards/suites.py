@@ -22,6 +22,13 @@ def a_test(*lines, head="import app"):
     return f"{head}\n\ndef test(request):\n" + "".join(f"    {line}\n" for line in lines)
 
 
+TWO = {
+    "one.py": "VALUE = 1\n",
+    "tests/test_a.py": a_test("assert one.VALUE", head="import one"),
+    "tests/test_b.py": a_test("assert open('data.txt').read() == 'ok\\n'"),
+}
+
+
 def use_python(repo, version):
     if not (folder := TOOLCHAINS / f"python{version}/bin").exists():
         pytest.fail(f"{folder} is missing: run .ci/toolchains", pytrace=False)
