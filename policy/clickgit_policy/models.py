@@ -166,15 +166,16 @@ class ShardEntry(Entry):
     """With `shards`: every test file. Each must be covered by exactly one shard."""
     shards: Annotated[list[Shard], Field(min_length=2, max_length=1_000)] | None = None
     runner: Literal["pytest", "unittest", "vitest", "jest"] | None = None
-    """Version 2, in place of those two: this runner finds the files, and each is a shard."""
+    """Version 2, in place of those two. Each file that vitest finds is a shard. For pytest and
+    unittest the entry makes no shards, and only deals out `verify --part`. jest runs whole."""
     granularity: Literal["file", "function"] = "file"
-    """With function, an edit reruns only the shards that executed it. Needs Python 3.12."""
+    """For selecting Python tests. With file, any edit of a module is a change to all of it."""
     together: list[Paths] = []
-    """Files that run as one shard."""
+    """Files that run as one shard, or go to the same `--part`."""
     split: dict[Text, list[Paths]] = {}
-    """For a slow Python file, lists of tests that are shards of their own. The rest stay one."""
+    """For a slow Python file, lists of tests that `--part` deals out apart from the rest of it."""
     seconds: dict[Text, Annotated[float, Field(ge=0, le=1e6)]] = {}
-    """What each shard costs, for balance."""
+    """What each shard or Python test file costs, for balance."""
     generated: str | None = None
     """A digest by which `git click sharding` knows an entry that nobody has changed."""
 
@@ -194,7 +195,7 @@ class ShardEntry(Entry):
 
 
 class ShardFile(Strict):
-    """.click/evidence-shards.json: how a suite is split into parts that are reused apart."""
+    """.click/evidence-shards.json: how a suite is split into shards, or dealt out for `--part`."""
 
     version: Annotated[Literal[1, 2], BeforeValidator(whole_number)]
     entries: Annotated[list[ShardEntry], Field(min_length=1, max_length=128)]

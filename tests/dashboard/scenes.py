@@ -11,10 +11,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-sys.path[:0] = [str(Path(__file__).parents[1] / name) for name in ("", "agent", "shards")]
+sys.path[:0] = [str(Path(__file__).parents[1] / name) for name in ("", "agent", "verify/shards")]
 
 from contracts import Contractor, document, quoted
-from suites import MAP, PYTEST
+from suites import MAP
 
 from room import Room
 
@@ -28,13 +28,13 @@ def shop(repo, shards):
         ".gitignore": "__pycache__/\n",
         "notes.txt": "ok",
     }
+    listed = []
     for n in range(shards):
         area = areas[n * len(areas) // shards]
-        files[f"tests/test_{area}_{n}.py"] = (
-            f"import {area}\n\ndef test():\n    assert {area}.RATE\n"
-        )
+        files[path := f"tests/test_{area}_{n}.sh"] = f"grep -q RATE {area}.py\n"
+        listed.append({"id": f"{area}-{n}", "checks": [["sh", path]], "covers": [path]})
     checks = {
-        "unit": PYTEST,
+        "unit": ["sh", "-ec", "for it in tests/*.sh; do sh $it; done"],
         "lint": ["python", "-m", "tabnanny", "cart.py"],
         "types": ["grep", "-q", "RATE", "refunds.py"],
     }
@@ -42,7 +42,7 @@ def shop(repo, shards):
     config = "".join(
         f"[checks.{name}]\nrun = {json.dumps(argv)}\n" for name, argv in checks.items()
     )
-    entries = [{"check": "unit", "runner": "pytest"}]
+    entries = [{"check": "unit", "inventory": ["tests/*.sh"], "shards": listed}]
     files |= {
         ".click/config.toml": config + "required = false\n",
         MAP: json.dumps({"version": 2, "entries": entries}),

@@ -53,10 +53,10 @@ def test_it_follows_the_work_and_names_stay_text(repo, page):
 
 def test_an_export_stands_alone_and_opens_a_history_benchmark(room, page):
     repo = room.repo()
-    shop(repo, 300)
+    shop(repo, 40)
     repo.click("dashboard", "export", "-o", "../shared.html")
     page.goto((room.path / "shared.html").as_uri())
-    assert page.locator(".shards i").count() == 300 and fits(page)
+    assert page.locator(".shards i").count() == 40 and fits(page)
     assert "estimate" in page.inner_text("#history").lower()
 
     small = room.repo("small")

@@ -5,6 +5,7 @@ from http.client import HTTPConnection
 
 import pytest
 from scenes import PROSE, dashboard, shop
+from suites import Suite
 
 from room import wait_for
 
@@ -82,24 +83,20 @@ def test_the_six_routes_for_facts(running):
 
 
 def test_each_shard_shows_as_soon_as_it_ends(repo, running):
-    from suites import PYTEST, Suite, a_test
-
-    waiting = a_test(
-        "while not os.path.exists(os.environ['OUT'] + '/go'): time.sleep(.02)",
-        head="import os, time",
-    )
+    files = {"qa/a": "true", "qa/b": 'until test -e "$OUT/go"; do sleep .02; done'}
+    listed = [{"id": n, "checks": [["sh", f"qa/{n}"]], "covers": [f"qa/{n}"]} for n in "ab"]
+    parent = ["sh", "-c", "sh qa/a && sh qa/b"]
     (repo.room.out / "go").touch()
-    Suite(repo, {"tests/test_a.py": a_test("pass"), "tests/test_b.py": waiting}).settle()
-    (repo.room.out / "go").unlink()
-    repo.write({"tests/test_a.py": a_test("assert 0")})
-    process = repo.start("git-click", "verify", "--", *PYTEST)
+    Suite(repo, files, parent, inventory=["qa/*"], shards=listed).settle()
+    repo.write({"qa/a": "false", "qa/b": files["qa/b"].replace("go", "never")})
+    process = repo.start("git-click", "verify", "--", *parent)
 
     def shards():
         (check,) = ask(running, "/api/evidence")[1]["checks"]
         return check["state"], [it["state"] for it in check["shards"]]
 
     wait_for(lambda: shards() == ("running", ["failed", "running"]))
-    process.kill()
+    process.terminate()
     wait_for(lambda: shards()[0] == "stale")
 
 
@@ -125,7 +122,7 @@ def test_the_view_has_each_state_and_an_export_has_nothing_private(room):
     (row,) = view["map"]
     assert (row["input"], row["touches"]) == (
         "refunds.py",
-        [{"check": "unit", "shards": ["tests/test_refunds_1.py"]}],
+        [{"check": "unit", "shards": ["refunds-1"]}],
     )
     assert view["contract"]["plain_language"] == PROSE
     for form in ("json", "html"):

@@ -9,7 +9,7 @@ import zlib
 import pytest
 
 from clickgit.base.lines import canonical
-from clickgit.model.inputs import value
+from clickgit.model.inputs import FILE, File, State, value
 from clickgit.model.passes import Observation, Surroundings, Ties
 from clickgit.model.places import TREE, Place
 from clickgit.store import rows
@@ -48,6 +48,12 @@ def test_details_come_back(stored, ties):
         surroundings=Surroundings(["S"], ["V"], ["m"], ["w"], ["e"], ["i"], ["l"], "/other"),
     ).details
     assert repr(rows.read_details(stored(rows.details_row(details)))) == repr(details)
+
+
+def test_a_module_that_was_bound_by_its_functions_opens_as_the_whole_file():
+    row = ["code", ["file", 420, "digest", "", [], []], ["tree", "app.py"], "skeleton 00ff f f=11"]
+    whole = {File(Place(TREE, "app.py"), "read"): State(FILE, 420, "digest")}
+    assert rows.read_states([row]) == whole
 
 
 def test_equal_parts_are_stored_alike_under_one_key_only():

@@ -156,11 +156,11 @@ def test_a_released_pass_of_pytest_holds_only_in_its_own_work_tree(repo, release
     check.fails(saying="app.py")
 
 
-def test_released_shards_are_reused_one_by_one(repo, released):
+def test_a_suite_that_the_release_split_opens_and_then_runs_as_one(repo, released):
     files = {"tests/test_a.py": a_test("assert app.answer()"), "tests/test_b.py": a_test("pass")}
     use_python(repo, "3.12")  # which tells what functions ran
     repo.env["PATH"] = f"{repo.room.out}/bin:{repo.env['PATH']}"
-    suite = Suite(repo, files)
+    suite = Suite(repo, files, runner="pytest", granularity="function")
     with released():
         assert suite.verify() == "a b"
         repo.write({"tests/test_b.py": a_test("assert 1")})
@@ -168,9 +168,8 @@ def test_released_shards_are_reused_one_by_one(repo, released):
         assert suite.verify() == ""
     assert versions(repo) == {1}
     assert suite.verify() == ""
-    assert suite.replace("app.py", "42", "0", exits=1) == "a"
+    assert suite.replace("app.py", "42", "0", exits=1) == "a b"
     assert suite.replace("app.py", "0", "42") == ""
-    assert suite.replace("tests/test_b.py", "1", "2") == "b"
 
 
 def test_a_released_pass_that_was_not_observed_still_rests_on_its_policy(unobserved, released):

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import pytest
+from suites import Suite
 
 from room import PYTEST, clock
 
@@ -72,25 +73,14 @@ def test_pytest_and_a_conftest_that_only_waits_bind_no_day(repo):
 
 
 @pytest.mark.slow
-def test_only_the_shard_that_asked_runs_again(repo):
-    python = str(TOOLCHAINS / "python3.12/bin/python")
-    test = "import app, os, unittest\nclass T(unittest.TestCase):\n    def test(self):\n        app.{0}(); open(os.environ['OUT'] + '/{0}', 'a').write('.')\n"
-    repo.commit(
-        {
-            "app.py": "import time\ndef stamp(): return time.time()\ndef plain(): return 1\n",
-            "tests/test_app.py": None,
-            **{f"test_{name}.py": test.format(name) for name in ("stamp", "plain")},
-        }
-    )
-    command = ("--", python, "-m", "unittest")
-    repo.click("sharding", "init", "--force", *command)
-    repo.commit()
-    repo.click("verify", *command)
-    before = [len((repo.room.out / name).read_text()) for name in ("stamp", "plain")]
+def test_only_the_shard_that_asked_is_stale(repo):
+    files = {"qa/a": "date", "qa/b": "true"}
+    shards = [{"id": n, "checks": [["sh", f"qa/{n}"]], "covers": [f"qa/{n}"]} for n in "ab"]
+    parent = ["sh", "-c", "sh qa/a && sh qa/b"]
+    Suite(repo, files, parent, inventory=["qa/*"], shards=shards).settle()
     on_another_day(repo)
-    said = repo.click("verify", *command).stderr
-    after = [len((repo.room.out / name).read_text()) for name in ("stamp", "plain")]
-    assert after == [before[0] + 1, before[1]], said
+    (check,) = repo.json("status")["checks"]
+    assert [it["state"] for it in check["shards"]] == ["stale", "current"]
 
 
 def at(hour):

@@ -21,7 +21,7 @@ def test_generated_files_are_current():
 
 
 def test_the_example_files_are_valid():
-    pages = ("policy", "receipts", "guarded", "shards", "facts")
+    pages = ("policy", "receipts", "guarded", "maps", "facts")
     text = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in pages)
     reuse, dependencies, contract, shards = re.findall(r"```json\n(.*?)```", text, re.S)
     assert staged(contract)["id"]

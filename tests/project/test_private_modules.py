@@ -30,12 +30,6 @@ SUITE = {
     ),
     "tests/test_one.py": "import app\n\ndef test_one():\n    assert app.one() == 1\n",
     "tests/test_two.py": "import app\n\ndef test_two():\n    assert app.two() == 2\n",
-    ".click/evidence-shards.json": json.dumps(
-        {
-            "version": 2,
-            "entries": [{"checks": [PYTEST], "runner": "pytest", "granularity": "function"}],
-        }
-    ),
 }
 
 

@@ -134,6 +134,13 @@ def test_parts_that_were_dealt_from_other_files_do_not_add_up(repo):
     repo.click("check", exits=1)
 
 
+@pytest.mark.slow
+def test_a_suite_whose_tests_are_all_left_out_by_an_option_fails_in_each_part(repo):
+    project(repo, [*PYTEST, "-k", "nothing"])
+    for part in ("1/2", "2/2"):
+        repo.click("verify", "--part", part, exits=5)
+
+
 def test_unobserved_the_whole_suite_runs_and_covers_the_check(unobserved):
     project(unobserved, UNITTEST)
     assert ran(unobserved, "--part=2/2", saying="the whole suite ran") == "a1 a2 b c"

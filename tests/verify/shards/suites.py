@@ -22,13 +22,6 @@ def a_test(*lines, head="import app"):
     return f"{head}\n\ndef test(request):\n" + "".join(f"    {line}\n" for line in lines)
 
 
-TWO = {
-    "one.py": "VALUE = 1\n",
-    "tests/test_a.py": a_test("assert one.VALUE", head="import one"),
-    "tests/test_b.py": a_test("assert open('data.txt').read() == 'ok\\n'"),
-}
-
-
 def use_python(repo, version):
     if not (folder := TOOLCHAINS / f"python{version}/bin").exists():
         pytest.fail(f"{folder} is missing: run .ci/toolchains", pytrace=False)
@@ -38,9 +31,6 @@ def use_python(repo, version):
 class Suite:
     def __init__(self, repo, files, argv=PYTEST, **entry):
         self.repo, self.argv, self.last = repo, argv, None
-        entry = (
-            entry if "shards" in entry else {"runner": "pytest", "granularity": "function"} | entry
-        )
         entry = entry if "check" in entry else {"checks": [argv]} | entry
         document = {"version": 1 if "shards" in entry else 2, "entries": [entry]}
         base = {"tests/test_app.py": None, "tests/conftest.py": NOTING, MAP: json.dumps(document)}

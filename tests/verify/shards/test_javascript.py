@@ -60,11 +60,38 @@ def test_a_suite_that_cannot_be_split_runs_whole_and_says_why(repo, script, why,
     repo.commit(files)
     done = repo.click("sharding", "init", "--force", "--", *NPM_TEST, exits=exits)
     assert why in done.stdout + done.stderr and not (repo.path / MAP).exists()
-    suite = Suite(repo, files, NPM_TEST, runner=script.split()[0], granularity="file")
+    suite = Suite(repo, files, NPM_TEST, runner=script.split()[0])
     assert suite.verify() == "a b" and why in suite.last.stderr
     assert suite.verify() == ""
     for command in ("status", "refresh"):
         assert why in repo.click("sharding", command).stdout
+
+
+def test_init_keeps_colliding_files_together_and_spares_a_map_that_was_edited(repo):
+    writes = 'require("node:fs").writeFileSync("x.local", "");\n'
+    files = {f"{it}.test.js": writes + case(it) for it in "cd"} | {"c.txt": "ok", "d.txt": "ok"}
+    head = repo.commit(project(repo, "vitest run") | files | {".git/info/exclude": "*.local\n"})
+    repo.click("sharding", "init", "--force", "--", *NPM_TEST)
+    assert repo.git("rev-parse", "HEAD") == head
+    assert repo.git("status", "--porcelain", "-uall") == f"?? {MAP}"
+    (entry,) = json.loads(repo.read(MAP))["entries"]
+    assert entry["together"] == [["c.test.js", "d.test.js"]]
+    assert "commit it" in repo.click("sharding", "status").stdout
+    repo.commit()
+    repo.click("sharding", "refresh")
+    assert "Next: nothing" in repo.click("sharding", "status").stdout
+
+    edited = repo.read(MAP).replace("a.test.js", "mine")
+    repo.commit({MAP: edited})
+    said = repo.click("sharding", "refresh").stdout
+    assert "edited by hand" in said and '+        "a.test.js"' in said
+    assert repo.read(MAP) == edited
+
+
+def test_init_refuses_a_failing_vitest_suite(repo):
+    repo.commit(project(repo, "vitest run") | {"a.txt": "no"})
+    assert "must pass" in repo.click("sharding", "init", "--", *NPM_TEST, exits=1).stderr
+    assert not (repo.path / MAP).exists()
 
 
 def test_init_refuses_a_vitest_suite_with_no_file(repo):

@@ -3,8 +3,7 @@
 import json
 
 import pytest
-from suites import MAP, NOTING, PYTEST, Suite, a_test
-from test_forks import TWO
+from suites import MAP, PYTEST, UNITTEST, Suite
 
 RUN = '#!/bin/sh\nfor n; do basename "$n" .txt >> "$OUT/ran"; grep -q ok "$n" || exit 7; done\n'
 FILES = {"run": RUN, "qa/a.txt": "ok", "qa/b.txt": "ok"}
@@ -12,6 +11,12 @@ SHARDS = [
     {"id": n, "checks": [["sh", "run", f"qa/{n}.txt"]], "covers": [f"qa/{n}.txt"]} for n in "ab"
 ]
 PARENT = ["sh", "-c", "sh run qa/*"]
+CONFIG = f'[checks.unit]\nrun = {json.dumps(PARENT)}\nignore_env = ["OUT"]\n'
+
+
+def named(repo, more_config="", **entry):
+    files = FILES | {".click/config.toml": CONFIG + more_config}
+    return Suite(repo, files, PARENT, check="unit", inventory=["qa/*.txt"], shards=SHARDS, **entry)
 
 
 @pytest.fixture
@@ -42,18 +47,11 @@ def test_what_only_the_parent_looks_for_is_an_input(repo):
 
 
 @pytest.mark.slow
-def test_a_matrix_admits_its_own_map_and_needs_some_test_to_have_run(repo):
-    Suite(
-        repo,
-        TWO | {".click/config.toml": f"[checks.unit]\nrun = {json.dumps(PYTEST)}\n"},
-        check="unit",
-    )
+def test_a_matrix_admits_its_own_map(repo):
+    named(repo)
     assert "runs whole" in repo.click("verify", "--part", "1/2").stderr
     assert len(repo.notes("shards")) == 1
-    repo.commit({"pytest.ini": "[pytest]\npython_functions = check_*\n"})
-    for part in ("1/2", "2/2"):
-        assert "whole" not in repo.click("verify", "--part", part).stderr
-    assert "ran any test" in repo.click("check", exits=1).stdout
+    repo.click("check")
 
 
 def test_written_shards_follow_their_own_policy_where_nothing_is_observed(unobserved):
@@ -68,59 +66,24 @@ def test_written_shards_follow_their_own_policy_where_nothing_is_observed(unobse
     assert suite.after({"qa/a.txt": "ok too"}) == "a"
 
 
-def sleeper(*lines, head="import time"):
-    return a_test(*lines, "time.sleep(0.1)", head=head)
+@pytest.mark.parametrize(("argv", "advice"), [(PYTEST, "pass -n"), (UNITTEST, "runs whole")])
+def test_init_has_nothing_to_set_up_for_python(repo, argv, advice):
+    repo.commit({"tests/__init__.py": "import os; os.mkdir(os.environ['OUT'] + '/ran')"})
+    (report,) = json.loads(repo.click("sharding", "init", "--json", "--", *argv).stdout)["suites"]
+    assert "nothing to set up" in report["message"] and advice in report["message"]
+    assert (report["written"], report["entry"], report["diff"]) == (None, None, [])
+    assert not (repo.path / MAP).exists() and not (repo.room.out / "ran").exists()
 
 
-@pytest.mark.slow
-def test_init_proposes_a_map_and_touches_nothing_else(repo):
-    slow = "import time\n" + "".join(f"def test_{n}():\n    time.sleep(0.3)\n" for n in range(2))
-    files = {
-        "tests/conftest.py": NOTING,
-        "tests/test_a.py": sleeper("app.READY = 1", head="import app, time"),
-        "tests/test_b.py": sleeper("assert app.READY", head="import app, time"),
-        "tests/test_c.py": sleeper("open('x.local', 'w').close()"),
-        "tests/test_d.py": sleeper("open('x.local', 'w').close()"),
-        "tests/test_slow.py": slow,
-    }
-    head = repo.commit(files)
+def test_init_leaves_other_commands_to_a_written_map(repo):
     assert "sharding init" in repo.click("sharding", "status").stdout
-    repo.click("sharding", "init", "--", *PYTEST)
-    assert (repo.git("rev-parse", "HEAD"), repo.git("status", "--porcelain", "-uall")) == (
-        head,
-        f"?? {MAP}",
-    )
-    (entry,) = json.loads(repo.read(MAP))["entries"]
-    assert sorted(entry["together"]) == [
-        [f"tests/test_{n}.py" for n in pair] for pair in ("ab", "cd")
-    ]
-    assert list(entry["split"]) == ["tests/test_slow.py"]
-    assert "commit it" in repo.click("sharding", "status").stdout
-    repo.commit()
-    repo.click("sharding", "refresh")
-    assert "Next: nothing" in repo.click("sharding", "status").stdout
-
-    edited = repo.read(MAP).replace('"file"', '"function"').replace("test_slow.py#1", "mine")
-    repo.commit({MAP: edited, "tests/test_new.py": sleeper()})
-    said = repo.click("sharding", "refresh").stdout
-    assert "edited by hand" in said and '+        "tests/test_new.py"' in said
-    assert repo.read(MAP) == edited
-
-
-def test_init_keeps_a_short_suite_whole_and_refuses_a_failing_one(repo):
-    assert "best kept whole" in repo.click("sharding", "init", "--", *PYTEST).stdout
-    repo.click("sharding", "refresh")
-    repo.write({"app.py": ""})
-    assert "must pass" in repo.click("sharding", "init", "--", *PYTEST, exits=1).stderr
     assert "by hand" in repo.click("sharding", "init", "--", "make", "test", exits=2).stderr
-    assert not (repo.path / MAP).exists()
 
 
 @pytest.mark.slow
 def test_a_receipt_says_that_it_was_sharded_and_policy_can_refuse_that(repo):
-    config = f"[checks.unit]\nrun = {json.dumps(PYTEST)}\n"
-    suite = Suite(repo, TWO | {".click/config.toml": config}, check="unit").settle()
-    repo.commit({"one.py": "VALUE = 22\n"})
+    suite = named(repo).settle()
+    repo.commit({"qa/a.txt": "ok too"})
     assert suite.verify() == "a"
     receipt = repo.json("check")["commits"][0]["checks"][0]["receipt"]
     assert (
@@ -128,10 +91,10 @@ def test_a_receipt_says_that_it_was_sharded_and_policy_can_refuse_that(repo):
         receipt["shards"]["reused"],
         receipt["lineage"]["mode"],
     ) == (2, 1, "reused")
-    repo.commit({"data.txt": "no"})
+    repo.commit({"qa/b.txt": "no"})
     repo.click("check", exits=1)
     repo.commit(
-        {"data.txt": "ok\n", ".click/config.toml": config + "[receipts]\nallow_sharded = false\n"}
+        {"qa/b.txt": "ok", ".click/config.toml": CONFIG + "[receipts]\nallow_sharded = false\n"}
     )
     assert "not sharded" in repo.click("check", exits=1).stdout
     assert repo.json("check", "--run")["commits"][0]["checks"][0]["receipt"]["shards"] is None
@@ -139,15 +102,12 @@ def test_a_receipt_says_that_it_was_sharded_and_policy_can_refuse_that(repo):
 
 @pytest.mark.slow
 def test_clones_share_a_suite_and_check_is_the_gate(repo):
-    config = f'[checks.unit]\nrun = {json.dumps(PYTEST)}\n[checks.lint]\nrun = ["true"]\n'
-    more = {"tests/test_c.py": a_test("pass"), ".click/config.toml": config}
-    seconds = {"tests/test_a.py": 1, "tests/test_b.py": 1, "tests/test_c.py": 2}
-    Suite(repo, TWO | more, check="unit", seconds=seconds).settle()
+    named(repo, '[checks.lint]\nrun = ["true"]\n', seconds={"a": 1, "b": 2}).settle()
     repo.sh(
         "git init -q --bare ../remote.git; git remote add origin ../remote.git; git push -q origin main"
     )
     repo.click("sync")
-    repo.commit({"one.py": "VALUE = 22\n"})
+    repo.commit({"qa/a.txt": "ok too"})
     repo.git("push", "-q", "origin", "main")
     gate, ran = repo.clone(repo.room.path / "remote.git", "gate"), []
     for part in (1, 2):
@@ -159,11 +119,10 @@ def test_clones_share_a_suite_and_check_is_the_gate(repo):
         job.click("verify", "--part", f"{part}/2")
         ran.append(sorted((repo.room.out / "ran").read_text().split()))
         job.click("sync")
-    assert ran == [["c"], ["a", "b"]]
+    assert ran == [["b"], ["a"]]
     gate.click("sync")
     assert "in 2 parts" in gate.click("check").stdout
     gate.click("receipt", "verify", "-", feed=gate.click("receipt", "export").stdout)
-    assert "I from 1 to N" in gate.click("verify", "--part", "3/2", exits=2).stderr
 
 
 def test_unobserved_shards_that_policy_carries_over_say_so(unobserved):
