@@ -76,7 +76,7 @@ def test_an_export_stands_alone_and_opens_a_history_benchmark(room, page):
         "-q",
     )
     assert [
-        it["sharded"]["passed"] for it in json.loads(small.read("../history.json"))["steps"]
+        it["selected"]["passed"] for it in json.loads(small.read("../history.json"))["steps"]
     ] == [True, True, False]
     page.set_input_files("#file", room.path / "history.json")
     page.get_by_text("3 commits").wait_for()
