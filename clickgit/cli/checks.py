@@ -14,7 +14,7 @@ def verify(
     selection: Selection = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Run even if a pass applies.")] = False,
     brief: Annotated[bool, typer.Option("--brief", help="On reuse, do not replay output.")] = False,
-    whole: Annotated[bool, typer.Option("--whole", help="Do not split it into shards.")] = False,
+    whole: Annotated[bool, typer.Option("--whole", help="Run every test, in one run.")] = False,
     part: Annotated[
         str | None, typer.Option(metavar="I/N", help="Run only the I-th of N shares of its tests.")
     ] = None,

@@ -62,7 +62,8 @@ REASONS = {
     "damaged": "the record of its pass is damaged",
     "output-unusable": "{detail} (--brief needs none)",
     "fresh": "a fresh run was asked for",
-    "sharded": "its pass was made of shards, and a whole one was asked for",
+    "sharded": "its pass was not made in one run of every test, and such a run was asked for",
+    "forked": "its pass was made in forked shards, which can pass where the whole suite fails",
     "shadow": "shadow mode always runs, though this would have been reused",
     "unknown": "its evidence could not be judged: {detail}",
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from clickgit.base.console import DAY
 from clickgit.decide.changes import input_changes, variable_changes
 from clickgit.decide.verdicts import Reuse, Run, Verdict
+from clickgit.model.check import PYTHON_RUNNERS
 from clickgit.model.passes import OBSERVED, SAME_REVISION, Damaged
 from clickgit_observers import aspects
 
@@ -48,6 +49,8 @@ def judge(
     try:
         if baseline.details.definition != rules["digest"]:
             return Run("definition-changed", baseline)
+        if _was_forked(baseline, rules):
+            return Run("forked", baseline)
         if not baseline.details.site.is_elsewhere(world.site):
             return _climb(baseline, siblings, world, rules, mode)
         from clickgit.decide.moving import tie_to_its_place
@@ -60,6 +63,15 @@ def judge(
         return verdict
     except Damaged:
         return Run("damaged", baseline)
+
+
+def _was_forked(baseline: Pass, rules: Rules) -> bool:
+    """Whether an earlier release put it together from a process for each of its test files."""
+    plan, shards = rules["plan"], baseline.details.shards
+    is_for_python = plan is not None and plan["runner"] in PYTHON_RUNNERS
+    return bool(
+        plan and shards and is_for_python and shards["count"] and shards["plan"] == plan["digest"]
+    )
 
 
 def _climb(

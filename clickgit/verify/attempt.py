@@ -63,7 +63,7 @@ class Attempt:
             say(f"running {self.check.label}: {reason}")
         self._prepare(assessment)
         shunned = self._shunned()
-        self.execute(self.observers())
+        self._run_observed()
         if shunned and not self.execution.report.observer:
             self.execution.report.refusal = next(iter(shunned.values()))
         try:
@@ -72,6 +72,12 @@ class Attempt:
             self._store(reason)
         except Exception as error:  # nor may one fail it
             self.remark = f"the evidence could not be stored: {describe(error)}"
+
+    def _run_observed(self) -> None:
+        self.execute(self.observers())
+
+    def _keep(self, recording: Recording, assessment: Assessment) -> list[str]:
+        return recording.keep(self.id, assessment.baselines, self.sharing)
 
     def _prepare(self, assessment: Assessment) -> None:
         verdict = assessment.verdict
@@ -167,7 +173,7 @@ class Attempt:
             self._revoke(assessment)
         elif not self._context.policy["problems"] and (recording := self.recording()):
             try:
-                gaps = recording.keep(self.id, assessment.baselines, self.sharing)
+                gaps = self._keep(recording, assessment)
             except NotKept as why:
                 self.remark = f"not kept: {why}"
                 self._now.contents.save()

@@ -38,7 +38,7 @@ class Deal:
 
     def __init__(self, context: Context, check: Check, run_id: str) -> None:
         self._check, plan = check, check.rules["plan"]
-        self._plan_digest = plan["digest"] if plan else _digest(None)
+        self._plan_digest = _digest(plan and plan["digest"])
         self._orders: DealOrders = {
             "runner": runner_name(check.argv),
             "arguments": unwrapped(check.argv)[1:],

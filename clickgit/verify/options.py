@@ -13,7 +13,7 @@ class Options(NamedTuple):
     fresh: bool = False
     brief: bool = False
     as_json: bool = False
-    whole: bool = False  # run it unsplit, whatever its shard map says
+    whole: bool = False  # run every test at once: no selection, and no shards
     judges_shards: bool = False  # even if the suite as a whole has a pass that applies
     share: Sequence[int] = ()  # I and N: run only that share of its shards or tests
     sink: int | None = None  # a descriptor for all of the command's output

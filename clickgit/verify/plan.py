@@ -60,6 +60,8 @@ def verify(context: Context, check: Check, options: Options) -> Outcome:
 
 
 def _attempt(assessment: Assessment, options: Options, turn: Lock) -> Attempt:
+    from clickgit.verify.selection import may_select
+
     context = assessment.context
     if assessment.check.is_split:
         from clickgit.verify.shards.attempt import ShardedAttempt
@@ -67,6 +69,10 @@ def _attempt(assessment: Assessment, options: Options, turn: Lock) -> Attempt:
         attempt = ShardedAttempt(context, assessment.now, options, turn)
         attempt.verify_whole = lambda check, wishes: verify(context, check, wishes).attempt
         return attempt
+    if may_select(context, assessment.check):
+        from clickgit.verify.selection.attempt import SelectedAttempt
+
+        return SelectedAttempt(context, assessment.now, options, turn)
     from clickgit.verify.attempt import Attempt
 
     return Attempt(context, assessment.now, options, turn)

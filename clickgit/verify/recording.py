@@ -13,7 +13,7 @@ from clickgit.inputs.footprint import Footprint
 from clickgit.inputs.installed import is_environment
 from clickgit.model import inputs
 from clickgit.model.inputs import ABSENT, UNKNOWN, File, Input, Placed, State
-from clickgit.model.passes import Damaged, Details, Observation, Pass
+from clickgit.model.passes import Damaged, Details, Observation, Pass, Surroundings
 from clickgit.model.places import ABSOLUTE, HOME, TREE, Place
 from clickgit.runners.whole import Execution
 from clickgit.store.pass_format import KEPT_PER_SHARD
@@ -22,7 +22,7 @@ from clickgit.verify.anchoring import Anchoring
 from clickgit.verify.context import Context
 from clickgit.verify.observed import EXAMINED_STDIN, Observed, in_work_tree, rough_states
 from clickgit.verify.outset import NotKept, Outset
-from clickgit.verify.surroundings import survey
+from clickgit.verify.surroundings import survey, with_traced
 from clickgit_observers import ambient, aspects
 from clickgit_observers.files import CTIME, SECOND, signature
 from clickgit_observers.trace.record import Trace
@@ -45,20 +45,26 @@ class Recording:
         self._now, self._check = outset.now, outset.now.setting.check
         self._repository, self._trace = context.repository, execution.report.trace
         self.defer_flush = False  # what it keeps can be worked out again
+        self.traced_before = Surroundings()  # of earlier runs, whose tests this one reused
         self._now.forget()
 
     def keep(self, run_id: str, earlier: list[Pass], sharing: Sharing | None = None) -> list[str]:
         """Store the baseline, or raise NotKept. Returns what keeps its observation incomplete."""
         details = self.first_details()._replace(shards=sharing)
-        declared = self.declared_states(self._trace)
-        if self._trace:
-            observed = Observed(self._now, self._trace, self._execution.report.observer)
-            anchored = Anchoring(self._now, observed.states, self._trace)
-            details = details._replace(observation=observed.observation, ties=anchored.ties)
-        states = anchored.states if self._trace else self._bare_states()
-        return self.keep_states(
-            details, states | declared, run_id, self._execution.seconds, earlier
-        )
+        declared, seconds = self.declared_states(self._trace), self._execution.seconds
+        if not self._trace:
+            return self.keep_states(
+                details, self._bare_states() | declared, run_id, seconds, earlier
+            )
+        observed = self.observed()
+        anchored = Anchoring(self._now, observed.states, self._trace)
+        details = details._replace(observation=observed.observation, ties=anchored.ties)
+        return self.keep_states(details, anchored.states | declared, run_id, seconds, earlier)
+
+    def observed(self) -> Observed:
+        """Raises NotKept unless its inputs held still."""
+        assert self._trace is not None
+        return Observed(self._now, self._trace, self._execution.report.observer)
 
     def keep_states(
         self, details: Details, states: States, run_id: str, seconds: float, earlier: list[Pass]
@@ -89,7 +95,7 @@ class Recording:
     def _with_surroundings(self, details: Details, states: States) -> Details:
         outset, seen = self._outset, states if details.observation.observer else None
         around = survey(self._now.setting, seen, self._trace, outset.began, outset.ignored)
-        return details._replace(surroundings=around)
+        return details._replace(surroundings=with_traced(around, self.traced_before))
 
     def glimpse(self) -> tuple[Details, States]:
         """What a baseline would have said, roughly, of a run that is not kept."""
@@ -130,9 +136,8 @@ class Recording:
 
     def can_repeat(self) -> bool:
         """Whether a second run would meet what this one met. One that fixed files would not."""
-        assert self._trace is not None
         try:
-            Observed(self._now, self._trace, "")
+            self.observed()
         except NotKept:
             return False
         return True

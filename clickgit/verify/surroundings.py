@@ -110,6 +110,22 @@ def _package(module: str) -> str:
     return os.path.splitext(module.partition("/")[0])[0]
 
 
+def traced(repository: Repository, trace: Trace) -> Surroundings:
+    """What only a trace tells of them."""
+    made, written_in = (in_work_tree(repository, it) for it in _folder_uses(trace))
+    refs = _private_refs(repository, trace)
+    return Surroundings(made_folders=made, written_folders=written_in, private_refs=refs)
+
+
+def with_traced(own: Surroundings, earlier: Surroundings) -> Surroundings:
+    refs = own.private_refs
+    return own._replace(
+        made_folders=sorted({*own.made_folders, *earlier.made_folders}),
+        written_folders=sorted({*own.written_folders, *earlier.written_folders}),
+        private_refs=None if refs is None else sorted({*refs, *(earlier.private_refs or ())}),
+    )
+
+
 def _private_refs(repository: Repository, trace: Trace | None) -> list[str] | None:
     if not trace or os.path.isdir(os.path.join(repository.common_dir, "reftable")):
         return None

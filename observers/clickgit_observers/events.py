@@ -12,6 +12,5 @@ REPLACE, MODIFY, APPEND, PRIVATE, MOVED_FOLDER = 1, 2, 4, 8, 16
 # Stand-ins for a program's name, where the purpose of its calls is known.
 PREPARING = "(preparing an output)"
 UNUSED = "(result unused)"
-IMPORTING = "(importing)"
 # The start of the name of a `find` that asks after tool caches. Their names follow.
 SEEKING = "find:"

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         timeout: float | None
         reuse: bool
         observe: bool
+        select: bool
         parallel: bool
         required: bool
         digest: str
@@ -110,6 +111,7 @@ def no_policy() -> Policy:
         "timeout": None,
         "reuse": True,
         "observe": True,
+        "select": True,
         "parallel": True,
         "required": False,
         "digest": "",

@@ -234,6 +234,8 @@ class NamedCheck(Variables):
     """False runs it every time."""
     observe: bool = True
     """False never observes it, so that only a safe-change entry allows reuse."""
+    select: bool = True
+    """False runs all its tests whenever it runs, and not only those that a change can reach."""
     parallel: bool = True
     """False runs it with no other check beside it."""
     required: bool = True

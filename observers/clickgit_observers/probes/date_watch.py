@@ -23,13 +23,13 @@ _CLOCKS_OF_TIME = _CLOCKS | {"time", "strftime", "ctime", "asctime", "CLOCK_REAL
 _TEXT_TAKERS = frozenset(("getattr", "Timestamp", "to_datetime", "datetime64"))  # of "now"
 _LOOKUPS, _IMPORTS = ("z.{}", "z.{}()", "from z import {}"), ("import {} as z",)
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
-# The lower numbers are for debuggers, coverage, profilers and `code_watch`.
+# The lower numbers are for debuggers, coverage, profilers and selection.
 _CLOCK_TOOL, _CLOCK_TOOL_NAME = 5, "git click date"
 
 _process_id, _variables, _frame = os.getpid, os.environ, sys._getframe
 _monitor: "Any" = getattr(sys, "monitoring", None)
 _encodings: "dict[str, tuple[int, int, int]]" = {}
-_told_dates: "set[int]" = set()
+told_dates: "set[int]" = set()  # by process; selection empties it for each part of the run
 
 
 def _encoding(form: str) -> "tuple[int, int, int]":
@@ -84,8 +84,8 @@ def _is_projects(file: str, runner: "Any") -> bool:
 
 
 def _tell_date(*_event: "Any") -> None:
-    if _process_id() not in _told_dates:  # a forked shard has a trace of its own
-        _told_dates.add(_process_id())
+    if _process_id() not in told_dates:
+        told_dates.add(_process_id())
         tell("date", _variables.get("TZ", "") or ("UTC0" if "TZ" in _variables else ""))
 
 

@@ -4,6 +4,7 @@ import sys
 
 from .calls import stat_once, tell
 from .patching import PATCHES, attempt, replace, wrap
+from .protocol import MODULES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
 
     from .patching import Function
 
-MODULES = "*.py/*.pyc/*.so"
 DOT_FOLDERS_TOO = ":dot-folders"  # as in `listing`, which a probe cannot import
 
 

@@ -4,9 +4,9 @@ import os
 from stat import S_ISDIR, S_ISREG
 
 from .calls import has_type, real_fspath, real_stat, tell, with_purpose
-from .import_watch import DOT_FOLDERS_TOO, MODULES
+from .import_watch import DOT_FOLDERS_TOO
 from .patching import PATCHES, attempt, replace, wrap
-from .protocol import REPEAT
+from .protocol import MODULES, REPEAT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,8 +3,9 @@
 from stat import S_ISDIR, S_ISREG
 
 from .calls import has_type, real_fspath, tell, with_purpose
-from .import_watch import DOT_FOLDERS_TOO, MODULES
+from .import_watch import DOT_FOLDERS_TOO
 from .patching import PATCHES, attempt, calling_frame, wrap
+from .protocol import CONFTESTS, MODULES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ def _patch_paths(module: "Any") -> None:
         found = original(folder, *args, **keywords)
         if args == ("test*",) and is_pytest(calling_frame()):  # in search of test*/conftest.py
             found = iter(list(found))
-            tell("listed", "conftest.py", str(folder))
+            tell("listed", CONFTESTS, str(folder))
         return found
 
     @wrap(module, "scandir")

@@ -10,7 +10,6 @@ from clickgit_observers import listing
 from clickgit_observers.events import (
     MOVED_FOLDER,
     PREPARING,
-    PRIVATE,
     READ,
     REPLACE,
     SEEKING,
@@ -18,7 +17,7 @@ from clickgit_observers.events import (
     TYPE,
 )
 from clickgit_observers.files import ABSENT, MODE, Signature, is_racy, signature
-from clickgit_observers.trace.record import Touch, Trace, View
+from clickgit_observers.trace.record import Part, Touch, Trace, View
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,17 +39,10 @@ def _looks_random(name: str) -> bool:
 
 
 class TraceBuilder:
-    def __init__(
-        self,
-        trace: Trace,
-        fingerprint: Callable[[str], str],
-        temporary: str,
-        common: TraceBuilder | None,
-    ) -> None:
-        """`common` is the builder of what came before, if this one is for a part of the run."""
-        self._trace, self._common = trace, common
-        if common:
-            trace.fresh_folders |= common._trace.fresh_folders
+    def __init__(self, trace: Trace, fingerprint: Callable[[str], str], temporary: str) -> None:
+        self._trace = trace
+        self.part, self.is_child = trace.parts.setdefault(0, Part()), False  # of the present call
+        self._unsettled: dict[str, tuple[Signature, Part]] = {}
         self._fingerprint = fingerprint
         self._temporary = {os.path.realpath(temporary), "/tmp", "/var/tmp", "/dev/shm"}
         self._written_names: dict[str, set[str]] = {}
@@ -79,11 +71,18 @@ class TraceBuilder:
         if touch is None:
             if self._is_scratch(path, now != ABSENT) or is_pseudo(path):
                 return None
-            inherited = self._common and self._common._trace.touches.get(path)
-            if inherited and any(bits & PRIVATE for bits in inherited.writes.values()):
-                return None
             touch = self._trace.touches.setdefault(path, Touch((now, {}, {})))
+        (self.part.paths_of_children if self.is_child else self.part.paths).add(path)
         return touch
+
+    def settle(self) -> None:
+        """Call when a part ends, to learn which of its writes outlast it."""
+        for path, (before, part) in self._unsettled.items():
+            if (now := signature(path)) != before and not (
+                S_ISDIR(now[MODE]) and now[:2] == before[:2]
+            ):
+                part.left.add(path)
+        self._unsettled = {}
 
     def look(self, path: str, now: Signature, program: str, how: int) -> None:
         touch = self._touch(path, now)
@@ -104,6 +103,7 @@ class TraceBuilder:
         if touch is None:
             return
         before, looks, writes = touch
+        self._unsettled.setdefault(path, (now, self.part))
         if not writes:
             folder, _, name = path.rpartition("/")
             self._written_names.setdefault(folder or "/", set()).add(name)
@@ -124,8 +124,7 @@ class TraceBuilder:
             self._trace.early[path] = self._fingerprint(path)
 
     def make_scratch(self, path: str) -> None:
-        for trace in (self._trace, *self._trace.parts.values()):
-            trace.fresh_folders.add(path)
+        self._trace.fresh_folders.add(path)
 
     def move_folder(self, source: str, target: str, program: str) -> None:
         """What the folder holds will be met under new names, as if it had always been there."""
@@ -138,6 +137,7 @@ class TraceBuilder:
     def open_folder(self, path: str, program: str) -> None:
         counts = self._trace.unexplained.setdefault(path, {})
         counts[program] = counts.get(program, 0) + 1
+        self.part.listings[path] = self.part.listings.get(path, 0) + 1
 
     def explain_listing(self, path: str, program: str, patterns: list[str]) -> None:
         counts = self._trace.unexplained.get(path, {})
@@ -145,13 +145,13 @@ class TraceBuilder:
             counts[program] -= 1
         self.widen_listing(path, patterns)
 
+    def excuse_listing(self, path: str) -> None:
+        """The real import shows what comes of a search for modules, so no part is bound by it."""
+        if self.part.listings.get(path) and not self.is_child:
+            self.part.listings[path] -= 1
+
     def widen_listing(self, path: str, patterns: list[str]) -> None:
         self._trace.patterns.setdefault(path, set()).update(patterns)
-        # The listing that was searched may have been made before this part began.
-        if self._common and path not in self._trace.views:
-            for program, view in self._common._trace.views.get(path, {}).items():
-                self._trace.views.setdefault(path, {})[f"{program} (earlier)"] = view
-                self._trace.unexplained.setdefault(path, {})[f"{program} (earlier)"] = 0
 
     def list_folder(self, path: str, program: str) -> None:
         if self._is_scratch(path + "/") or is_pseudo(path):

@@ -46,8 +46,7 @@ def _zone_files(trace: Trace) -> list[str]:
     """Those that the run loaded, as in `datetime.now(ZoneInfo("Asia/Tokyo"))`."""
     return [
         path
-        for each in filter(None, (trace, trace.common))
-        for path, (before, looks, _) in each.touches.items()
+        for path, (before, looks, _) in trace.touches.items()
         if "/zoneinfo/" in path and "." not in os.path.basename(path)
         if S_ISREG(before[MODE]) and any(bits & READ for bits in looks.values())
     ]

@@ -56,6 +56,19 @@ class _Touches(dict[str, Touch]):
         super().__setitem__(path, Touch(touch))
 
 
+class Part:
+    """Which of a run's inputs one stretch of it used, such as a few tests."""
+
+    def __init__(self) -> None:
+        self.paths: set[str] = set()
+        self.paths_of_children: set[str] = set()  # those that another process than the probe's met
+        self.listings: dict[str, int] = {}  # how many of each folder were not a search for modules
+        self.left: set[str] = set()  # paths that it wrote, and did not put back
+        self.asked_date = False
+        self.connections: set[str] = set()
+        self.kept_a_connection = False  # so later parts may use it unseen
+
+
 class Trace:
     def __init__(self) -> None:
         self.touches = _Touches()
@@ -88,8 +101,7 @@ class Trace:
         # Reasons to think that being observed changed what the command did.
         self.hazards: set[str] = set()
         self.signal_hazards: set[str] = set()  # those of them that another backend would not have
-        self.parts: dict[int, Trace] = {}  # of a run that has parts, whose common one this is
-        self.common: Trace | None = None  # the other way round, once it has been loaded
+        self.parts: dict[int, Part] = {}  # by the numbers that a probe gave them
 
     def add_signal_hazard(self, reason: str) -> None:
         self.hazards.add(reason)
@@ -99,7 +111,7 @@ class Trace:
         plain = {
             "touches": {path: tuple(touch) for path, touch in self.touches.items()},
             "views": {p: {n: tuple(v) for n, v in it.items()} for p, it in self.views.items()},
-            "parts": {number: part.dump() for number, part in self.parts.items()},
+            "parts": {number: vars(part) for number, part in self.parts.items()},
         }
         return marshal.dumps(vars(self) | plain)
 
@@ -109,7 +121,7 @@ class Trace:
         vars(trace).update(fields)
         trace.touches = _Touches({path: Touch(it) for path, it in trace.touches.items()})
         trace.views = {p: {n: View(v) for n, v in it.items()} for p, it in trace.views.items()}
-        trace.parts = {number: cls.load(part) for number, part in fields["parts"].items()}
-        for part in trace.parts.values():
-            part.common = trace
+        trace.parts = {number: Part() for number in fields["parts"]}
+        for number, part in trace.parts.items():
+            vars(part).update(fields["parts"][number])
         return trace

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from stat import S_ISDIR, S_ISREG
 
-from clickgit_observers.events import IMPORTING, READ, STAT
+from clickgit_observers.events import READ, STAT
 from clickgit_observers.files import MODE, is_under, signature
 from clickgit_observers.trace.record import Trace
 
@@ -33,7 +33,7 @@ def speaks_of_times(text: bytes) -> bool:
 
 
 def _family(program: str) -> str:
-    return "python" if program == IMPORTING or program.startswith("python") else program
+    return "python" if program.startswith("python") else program
 
 
 def _is_own(path: str, root: str) -> bool:
@@ -50,7 +50,7 @@ def compared_by_time(
     statted: dict[str, list[str]] = {}
     for path, (before, looks, writes) in trace.touches.items():
         for program, bits in () if writes or path in imported else looks.items():
-            if bits & (STAT | READ) == STAT and not looks.get(IMPORTING, 0) & READ:
+            if bits & (STAT | READ) == STAT:
                 is_file, family = S_ISREG(before[MODE]), _family(program)
                 if family in _SEARCHERS:
                     counts = is_file and _is_own(path, root)
@@ -59,11 +59,10 @@ def compared_by_time(
                     counts = is_file or (is_folder and signature(path) == before)
                 if counts:
                     statted.setdefault(family, []).append(path)
-    traces = [trace, trace.common] if trace.common else [trace]
     return {
         path
         for family, paths in statted.items()
-        if any(_asks_for_times(family, it, root, may_be_script) for it in traces)
+        if _asks_for_times(family, trace, root, may_be_script)
         for path in paths
     }
 

@@ -20,7 +20,7 @@ from clickgit_observers.backends.linux.traced_run import CWD, INT, TracedRun
 from clickgit_observers.events import MODE, PREPARING, STAT, TYPE, UNUSED
 from clickgit_observers.files import ABSENT
 from clickgit_observers.probes import FOLDER as PROBES
-from clickgit_observers.probes.protocol import MESSAGE, SEPARATOR, TYPE_ONLY
+from clickgit_observers.probes.protocol import CONFTESTS, MESSAGE, MODULES, SEPARATOR, TYPE_ONLY
 from clickgit_observers.signals import signal
 from clickgit_observers.trace.builder import is_pseudo
 from clickgit_observers.trace.record import Trace
@@ -61,7 +61,7 @@ class Decoder:
         self.proc_ids = processes.ProcIds()
         self._run = TracedRun(trace, fingerprint, temporary)
         self._files = FileCalls(self._run)
-        self._has_parts = False
+        self._parts = parts.Parts(trace, self._run.builder, self.proc_ids)
         self._caller = 0
         self._handlers = {NUMBERS[n]: h for n, h in self._table().items() if n in NUMBERS}
 
@@ -71,14 +71,15 @@ class Decoder:
 
     def finish(self, executable: str) -> None:
         self._run.inherited.finish()
+        self._run.builder.settle()
         # The one call whose answer we know proves that we were reading the right process.
         if self._files.first_program != executable:
             self.trace.gaps.add("the observer could not see into it")
 
     def decode(self, thread: int, arch: int, number: int, arguments: Sequence[int]) -> None:
         self._caller = thread
-        if self._has_parts:
-            self._run.enter_part(parts.part_of(thread))
+        if self._parts.leader:
+            self._parts.attribute(thread)
         handler = self._handlers.get(number) if arch == _ARCH else None
         if handler is None:
             self._run.trace.gaps.add("it made a system call that the observer does not know")
@@ -195,28 +196,28 @@ class Decoder:
             elif thread in self._run.awaiting_probe:
                 return
         real, now = self._run.locate(thread, base, path, follow)
-        self._run.builder.look(real, now, self._run.reader(thread, path), how)
+        self._run.builder.look(real, now, self._run.program(thread), how)
 
     def _hear_probe(self, thread: int, verb: str, patterns: str = "", *folders: str) -> None:
         if verb == "purpose":
             self._run.purposes[thread] = _PURPOSES.get(patterns, "")
         elif verb == "part":
-            self._has_parts = True
-            if not parts.assign(self._caller, int(patterns)):
-                self._run.trace.gaps.add("its shards cannot be told apart under `ulimit -x`")
+            if not self._parts.enter(self._caller, int(patterns)):
+                self._run.trace.gaps.add("its tests cannot be told apart under `ulimit -x`")
         elif verb == "watching":
             self._run.trace.unwatched_pythons -= 1
             self._run.awaiting_probe.discard(thread)
         elif verb == "date":
             self._run.trace.date_zones.add(patterns)
-        elif verb == "lost":
-            self._run.trace.gaps.add("a probe could not report what ran")
+            self._run.builder.part.asked_date = True
         for folder in folders:
             real, _ = self._run.locate(thread, CWD, folder, True)
             if verb == "listed":
                 self._run.builder.explain_listing(
                     real, self._run.program(thread), patterns.split("/")
                 )
+                if patterns.startswith(MODULES) or patterns == CONFTESTS:
+                    self._run.builder.excuse_listing(real)
             else:
                 self._run.builder.widen_listing(real, patterns.split("/"))
 
@@ -246,7 +247,7 @@ class Decoder:
         elif not path.startswith(NAME_SERVICES):
             real, now = self._run.locate(thread, CWD, path, True)
             if S_ISSOCK(now[files.MODE]) and not self._run.builder.is_own(real):
-                self._run.trace.connections.add(real)
+                self._run.connect(real)
             elif is_pseudo(real) and now == ABSENT:
                 return
             else:

@@ -51,7 +51,7 @@ class FileCalls:
             return
         exclusive = flags & os.O_CREAT and flags & os.O_EXCL
         real, now = self._run.locate(thread, base, path, not (flags & os.O_NOFOLLOW or exclusive))
-        program = self._run.reader(thread, path)
+        program = self._run.program(thread)
         kind, access = now[files.MODE], flags & os.O_ACCMODE
         if exclusive:
             self.claim(real, now, program, mode)
@@ -86,7 +86,7 @@ class FileCalls:
             if path.endswith("/status") and program.startswith("python"):
                 self._run.trace.hazards.add("it read a process's status, which shows the observer")
         elif not (S_ISLNK(kind) or S_ISCHR(kind) or self._run.builder.is_own(path)):
-            self._run.trace.connections.add(path)
+            self._run.connect(path)
 
     def _write(self, path: str, now: Signature, program: str, how: int) -> None:
         self._run.builder.write(path, now, program, how)
@@ -94,7 +94,7 @@ class FileCalls:
             folder = os.path.dirname(path)
             self._run.builder.look(folder, signature(folder), program, MODE)
             if S_ISDIR(now[files.MODE]) or S_ISLNK(now[files.MODE]):
-                self._run.forget_folders()
+                self._run.resolver.forget()
 
     def claim(self, path: str, now: Signature, program: str, mode: int) -> None:
         """Note a call that makes `path` only if nothing is there."""

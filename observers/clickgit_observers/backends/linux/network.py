@@ -12,6 +12,10 @@ try:
 except ImportError:  # it is private, so a later Python may drop it
     from socket import AF_INET, AF_INET6, AF_NETLINK, AF_UNIX, AF_UNSPEC, inet_ntop
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 # The C library asks these about users and hosts, in nearly every program.
 NAME_SERVICES = ("/var/run/nscd/", "/run/nscd/", "/run/systemd/userdb/", "/var/lib/sss/pipes/")
 _MAPPED_IPV4 = bytes(10) + b"\xff\xff"
@@ -25,8 +29,8 @@ def unix_path(address: bytes) -> str | None:
 
 
 class Network:
-    def __init__(self, trace: Trace) -> None:
-        self._trace = trace
+    def __init__(self, trace: Trace, connect: Callable[[str], None]) -> None:
+        self._trace, self._connect = trace, connect
         self._own_sockets: set[int] = set()
         self._own_names: set[bytes] = set()
         self._own_ports: set[tuple[str, int]] = set()
@@ -45,9 +49,9 @@ class Network:
             self._reach_host(thread, descriptor, family, address)
         elif family == AF_UNIX:
             if address not in self._own_names:
-                self._trace.connections.add("@" + os.fsdecode(address[3:].rstrip(b"\0")))
+                self._connect("@" + os.fsdecode(address[3:].rstrip(b"\0")))
         elif family not in (AF_UNSPEC, AF_NETLINK):
-            self._trace.connections.add(f"address family {family}")
+            self._connect(f"address family {family}")
 
     def _reach_host(self, thread: int, descriptor: int, family: int, address: bytes) -> None:
         port = int.from_bytes(address[2:4], "big")
@@ -61,7 +65,7 @@ class Network:
         self._trace.networked = True
         local = host.startswith("127.") or host in ("::1", "::", "0.0.0.0")
         if not local or kind not in ("tcp", "udp"):
-            self._trace.connections.add(f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
+            self._connect(f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
         else:
             self._note_port(thread, kind, port)
             is_elsewhere = host.startswith("127.") and host not in LOCALHOST
@@ -70,7 +74,7 @@ class Network:
 
     def _note_host(self, thread: int, kind: str, host: str, port: int) -> None:
         if self._leads_outside(thread, kind, port, (host,)):
-            self._trace.connections.add(f"localhost:{port}")
+            self._connect(f"localhost:{port}")
         else:
             self._trace.closed_elsewhere.add((kind, host, port))
 
@@ -81,7 +85,7 @@ class Network:
         if answering and answering <= self._own_sockets:
             self._own_ports.add((kind, port))
         elif answering or self._leads_outside(thread, kind, port, LOCALHOST):
-            self._trace.connections.add(f"localhost:{port}")
+            self._connect(f"localhost:{port}")
         else:
             self._trace.closed_ports.add((kind, port))
 

@@ -35,8 +35,9 @@ def _start_probe() -> None:
             package, _dot, module = name.partition(".")
             if package != _PACKAGE:
                 return None
-            loader = cls(name, os.path.join(os.path.dirname(_here), module + ".py"))
-            return type(os.__spec__)(name, loader if module else None, is_package=not module)
+            is_package = module in ("", "selection")
+            loader = cls(name, os.path.join(os.path.dirname(_here), *module.split(".")) + ".py")
+            return type(os.__spec__)(name, None if is_package else loader, is_package=is_package)
 
         def path_stats(self, path: str) -> object:
             found = os.stat(path, dir_fd=self.unobserved)
@@ -52,15 +53,21 @@ def _start_probe() -> None:
             sys.modules["_imp"]._fix_co_filename(code, "<git click probe>")
             return code
 
-    sys.meta_path.insert(0, Importer)
-    try:
-        Importer.unobserved = __import__(_PACKAGE + ".protocol").protocol.REPEAT
-        probe = __import__(_PACKAGE + ".start").start
-    finally:
-        sys.meta_path.remove(Importer)
-        for name in [name for name in sys.modules if name.startswith(_PACKAGE)]:
-            del sys.modules[name]
-    probe.start()
+    loaded = {}  # type: dict[str, Any]
+
+    def load(module: str) -> "Any":
+        sys.meta_path.insert(0, Importer)
+        sys.modules.update(loaded)
+        try:
+            __import__(_PACKAGE + "." + module)
+        finally:
+            sys.meta_path.remove(Importer)
+            for name in [name for name in sys.modules if name.startswith(_PACKAGE)]:
+                loaded[name] = sys.modules.pop(name)
+        return loaded[_PACKAGE + "." + module]
+
+    Importer.unobserved = load("protocol").REPEAT
+    load("start").start(load)
 
 
 if sys.version_info >= (3, 10) and sys.implementation.name == "cpython":

@@ -1,0 +1,176 @@
+"""One ledger from what a run was seen to use, and what the steps that it reused once did."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from clickgit.model.inputs import ABSENT, FILE, FOLDER, File, Input, Listing, State
+from clickgit.model.places import TREE, Place
+from clickgit.verify.observed import joined as joined_observations
+from clickgit.verify.outset import NotKept
+from clickgit.verify.selection.outlook import SETTINGS, Outlook, left_files
+from clickgit.verify.selection.suite import Attribution, Ledger, Suite
+from clickgit.verify.surroundings import traced, with_traced
+from clickgit_observers import aspects
+from clickgit_observers.files import read_small
+from clickgit_observers.probes.selection.record import CLOSING, START, Record, Steps, joined, union
+from clickgit_observers.trace.bytecode import source_of
+
+if TYPE_CHECKING:
+    from clickgit.inputs.work_tree import WorkTree
+    from clickgit.verify.recording import Recording
+    from clickgit_observers.probes.selection.orders import Result
+    from clickgit_observers.trace.record import Trace
+
+States = dict[Input, State]
+
+
+def _attribution(trace: Trace, result: Result, record: Record) -> Attribution:
+    found, every_unit = Attribution.none(), union(it.step for it in record.units)
+    for number, part in trace.parts.items():
+        steps = result.parts.get(number, START)
+        children = {source_of(it) if "/__pycache__/" in it else it for it in part.paths_of_children}
+        names = (
+            part.paths,
+            children if number else children | part.paths,  # no probe was watching yet
+            [folder for folder, times in part.listings.items() if times],
+            [it for it in part.left if "/__pycache__" not in it and steps & every_unit],
+            part.connections,
+            [""] * part.asked_date,
+        )
+        for table, keys in zip(found, names, strict=True):
+            for key in keys:
+                table[key] = table.get(key, 0) | steps
+        for service in part.connections if part.kept_a_connection else ():
+            first = next((at for at, it in enumerate(record.units) if it.step & steps), 0)
+            found.services[service] |= union(it.step for it in record.units[first:])
+    return found
+
+
+def _carried(outlook: Outlook, now: WorkTree, suite: Suite, own: States, trace: Trace) -> States:
+    """The old inputs, as they were when this run began. Raises NotKept if it met them otherwise."""
+    states = suite.baseline.states() | outlook.states_now
+    for item in states.keys() & own.keys():
+        if isinstance(item, File) and not states[item].is_same(own[item], False):
+            touch = trace.touches.get(path := now.site.path(item.place))
+            if not (touch and touch.writes) and item.aspect in (aspects.READ, *aspects.STATTED):
+                raise NotKept(f"{now.setting.repository.relative(path)} changed while it ran")
+    # Whatever the run itself has written there since is the suite's output now.
+    for item in states:
+        if isinstance(item, File) and item.aspect == aspects.OUTPUT:
+            touch = trace.touches.get(now.site.path(item.place))
+            states[item] = (now.state(item) or ABSENT) if touch and touch.writes else states[item]
+    return states
+
+
+def _with_one_listing_each(old: States, own: States) -> States:
+    """Each run searches a folder for other names, and those need not pile up."""
+    states = old | own
+    listed = {it.place: it for it in own if isinstance(it, Listing)}
+    for item in [it for it in old if isinstance(it, Listing) and it not in own]:
+        if (newer := listed.get(item.place)) and old[item].kind == own[newer].kind == FOLDER:
+            wide = (
+                item.patterns
+                and newer.patterns
+                and tuple(sorted({*item.patterns, *newer.patterns}))
+            )
+            if (merged := Listing(item.place, wide)) == item:
+                states.pop(newer, None)
+            elif merged == newer:
+                del states[item]
+    return states
+
+
+class Merger:
+    def __init__(
+        self, now: WorkTree, suite: Suite, outlook: Outlook | None, trace: Trace, result: Result
+    ) -> None:
+        self._now, self._suite, self._trace, self._result = now, suite, trace, result
+        self._outlook = outlook if result.kept else None
+        self.record = Record.load(result.record)
+        self._attribution = _attribution(trace, result, self.record)
+        if self._outlook:
+            tables = zip(self._attribution, self._outlook.ledger.attribution, strict=True)
+            # An input that no step uses any more stays known, so that its changes disturb nothing.
+            merged = (dict.fromkeys(old, 0) | joined(new, old, result.kept) for new, old in tables)
+            self._attribution = Attribution._make(merged)
+
+    def take_states(self, recording: Recording) -> None:
+        """Raises NotKept unless the run's inputs held still."""
+        now, suite, trace, outlook = self._now, self._suite, self._trace, self._outlook
+        self._recording = recording
+        self.declared, observed = recording.declared_states(trace), recording.observed()
+        self.states, self.observation = observed.states, observed.observation
+        self.traced = traced(now.setting.repository, trace)
+        if outlook:
+            before = suite.baseline.details
+            old = _carried(outlook, now, suite, observed.states, trace)
+            old = {item: it for item, it in old.items() if item not in self.declared}
+            self.states = _with_one_listing_each(old, observed.states)
+            self.observation = joined_observations([before.observation, self.observation])
+            self.traced = with_traced(self.traced, before.surroundings)
+            trace.climbed |= outlook.ledger.climbed
+            trace.socket_paths |= outlook.ledger.socket_paths
+
+    def doubted(self) -> Steps:
+        """The units that have met a file in another state than the plain run would leave it in."""
+        units, result, found = self.record.units, self._result, 0
+        for writers, readers in left_files(self._attribution).values():
+            changed = skipped = False
+            for unit in units:
+                is_reused = bool(unit.step & result.kept)
+                if unit.step & readers and (changed if is_reused else skipped):
+                    found |= unit.step
+                changed |= bool(unit.step & writers & result.rerun)
+                skipped |= bool(unit.step & writers and is_reused)
+        return found & ~CLOSING
+
+    def store(self, run_id: str, has_passed: bool, due: Steps) -> None:
+        suite, record, trace = self._suite, self.record, self._trace
+        if due:
+            record.units[:] = [
+                it._replace(due=it.due or "doubt") if it.step & due else it for it in record.units
+            ]
+        details = self._recording.first_details()._replace(
+            observation=self.observation, output=None, surroundings=self.traced
+        )
+        in_tree = (self._now.site.root + os.sep, self._now.site.common_dir)
+        used = self._attribution
+        for table in (used.paths, used.paths_of_children):
+            for path in [it for it in table if not it.startswith(in_tree) and it not in used.left]:
+                del table[path]
+        ledger = Ledger(
+            run_id,
+            has_passed,
+            suite.write(record.dump() if due else self._result.record),
+            suite.write_parts(details, self._recording.in_parts(self.states | self.declared)),
+            self._copies(),
+            used,
+            trace.climbed,
+            trace.socket_paths,
+            self._result.python,
+        )
+        suite.replace(ledger, record)
+
+    def _copies(self) -> dict[str, str]:
+        read = (
+            it.place for it in self.states if isinstance(it, File) and it.aspect == aspects.READ
+        )
+        settings = [it.path for it in read if it.anchor == TREE and it.name == SETTINGS]
+        return copies(self._now, self._suite, self.states, [*self.record.modules, *settings])
+
+
+def copies(now: WorkTree, suite: Suite, states: States, paths: list[str]) -> dict[str, str]:
+    """Keep their text, to compare with once it changes. Raises NotKept if it already has."""
+    found, known = {}, set(suite.ledger.sources.values()) if suite.ledger else set()
+    for path in paths:
+        state = states.get(File(Place(TREE, path), aspects.READ))
+        if state and state.kind == FILE:
+            found[path] = name = state.content
+            if (
+                name not in known
+                and suite.write(read_small(now.site.path(Place(TREE, path)))) != name
+            ):
+                raise NotKept(f"{path} changed while it ran")
+    return found

@@ -1,0 +1,181 @@
+"""The state of the libraries that the project names, and what the project writes to it."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections import deque
+from types import BuiltinFunctionType, FunctionType, ModuleType
+from typing import Any
+
+from .bytecode import Names
+from .origins import PROJECT, RUNNER, Origins, namespace_of
+from .record import ATTRIBUTE, LIBRARY, PROCESS, SEEDED, Root, Writes
+from .shapes import members_of, module_of, shape_of
+
+is_setter = re.compile(
+    r"_*(?:set(?!attr$|default$|$)|add_?[a-zA-Z]|(?:un)?register|(?:un)?install|seed$|init$|use$"
+    r"|(?:dis|en)able|(?:de)?activate|configure|\w*Config$|umask$|tzset$|patch_|\w*textdomain$"
+    r"|field_size_limit$|\w*filter(?:warnings)?$(?<!^filter))"
+).match
+_PLAIN = (str, bytes, int, float, bool, type(None), tuple, frozenset)
+_FUNCTIONS = (FunctionType, BuiltinFunctionType)
+_CONTAINERS = (dict, list, set, deque)
+# `process` compares what these modules set, or pytest puts it back after each test.
+_COMPARED_ELSEWHERE = (
+    "builtins",
+    "sys",
+    "logging",
+    "warnings",
+    "signal",
+    "locale",
+    "gc",
+    "decimal",
+)
+_NOT_WATCHED = ("environ", "environb", "modules", "path", "meta_path", "path_importer_cache")
+_READ_FROM_C = ("builtins", "sys")
+_DEPTH, _MOST_COPIED = 2, 5_000
+
+
+class _Watched:
+    """A namespace or a container of a library's, and a copy of it."""
+
+    def __init__(self, name: str, value: Any, is_namespace: bool) -> None:
+        self.name, self.value, self.is_namespace = name, value, is_namespace
+        self._kind: Any = next(it for it in _CONTAINERS if issubclass(type(value), it))
+        self._before = self._copy()
+
+    def _copy(self) -> Any:
+        return (
+            dict.copy(self.value) if self._kind is dict else list(self._kind.__iter__(self.value))
+        )
+
+    def changed(self) -> dict[Any, Any]:
+        """The names that are bound anew, with their values. A container goes by its own name."""
+        before, now = self._before, self._copy()
+        self._before = now
+        if self.is_namespace:
+            names = [it for it in now if before.get(it, before) is not now[it]]
+            return {it: now.get(it) for it in (*names, *(before.keys() - now.keys()))}
+        old, new = (it.values() if self._kind is dict else it for it in (before, now))
+        return {} if [*map(id, old)] == [*map(id, new)] else {self.name: self.value}
+
+
+class Libraries:
+    def __init__(self, origins: Origins) -> None:
+        self._origins = origins
+        self.named: dict[int, tuple[Any, tuple[str, str]]] = {}  # their own objects, by id
+        self._wanted: set[str] = set(_READ_FROM_C)  # the names in the project's code
+        self._seen: set[str] = set()
+        self._waiting: dict[str, list[str]] = {}  # modules of packages that it has not named
+        self._objects: dict[str, list[Any]] = {}  # that it has not named
+        self._watched: dict[str, list[_Watched]] = {}
+        self._by_object: dict[int, list[_Watched]] = {}
+        self._setters: dict[str, list[tuple[str, str]]] = {}
+
+    def want(self, names: set[str]) -> None:
+        new = names - self._wanted
+        self._wanted |= new
+        for package in new & self._waiting.keys():
+            for name in self._waiting.pop(package):
+                self._index(name)
+        for name in new & self._objects.keys():
+            for value in self._objects.pop(name):
+                self.watch(name, value)
+
+    def adopt(self) -> None:
+        """Take in the modules that have been loaded since the last call."""
+        for name in [it for it in list(sys.modules) if it not in self._seen]:
+            self._seen.add(name)
+            if (package := name.partition(".")[0]) in self._wanted:
+                self._index(name)
+            else:
+                self._waiting.setdefault(package, []).append(name)
+
+    def _index(self, module_name: str) -> None:
+        origin, module = self._origins.of_module(module_name), sys.modules.get(module_name)
+        if origin.kind in (PROJECT, RUNNER) or module_name == "__main__":
+            return
+        last = module_name.rpartition(".")[2]
+        for name, value in [(last, module), *namespace_of(module).items()]:
+            kind = type(value)
+            if kind in _FUNCTIONS:
+                if is_setter(name) and module_name.partition(".")[0] not in _COMPARED_ELSEWHERE:
+                    code = getattr(value, "__code__", None)
+                    file = self._origins[code.co_filename].path if code else ""
+                    self._setters.setdefault(name, []).append((last, file))
+                if kind is FunctionType:
+                    self.named.setdefault(id(value), (value, (str(value.__module__), name)))
+            elif not (issubclass(kind, _PLAIN) or name.startswith("__")):
+                self.named.setdefault(id(value), (value, (module_name, name)))
+                if name in self._wanted:
+                    self.watch(name, value)
+                else:
+                    self._objects.setdefault(name, []).append(value)
+
+    def alias(self, names: dict[str, Any]) -> None:
+        """A module of the project may have a library's object under another name."""
+        for name, value in list(names.items()):
+            if id(value) in self._by_object and name not in self._watched:
+                self.watch(name, value)
+
+    def watch(self, name: str, value: Any) -> None:
+        """For the steps whose code has this name."""
+        if name not in _NOT_WATCHED or issubclass(type(value), ModuleType):
+            if id(value) not in self._by_object:
+                self._by_object[id(value)] = self._parts(name, value, _DEPTH)
+            known = self._watched.setdefault(name, [])
+            known += [it for it in self._by_object[id(value)] if it not in known]
+
+    def watch_names(self, name: str, namespace: dict[Any, Any]) -> None:
+        """Of one of the runner's objects, on which tests may set attributes."""
+        self._watched.setdefault(name, []).append(_Watched(name, namespace, name != "stash"))
+
+    def _parts(self, name: str, value: Any, depth: int) -> list[_Watched]:
+        kind = type(value)
+        if issubclass(kind, ModuleType):
+            is_own = self._origins.of_module(namespace_of(value).get("__name__")).kind == PROJECT
+            return [] if is_own or depth < _DEPTH else [_Watched(name, namespace_of(value), True)]
+        if issubclass(kind, type):
+            return [_Watched(name, members_of(value), True)] if depth == _DEPTH else []
+        if "cache" in name.lower() and depth < _DEPTH:
+            return []
+        if kind in _CONTAINERS or (
+            issubclass(kind, _CONTAINERS) and module_of(kind) == "collections"
+        ):
+            return [_Watched(name, value, False)] if len(value) < _MOST_COPIED else []
+        if not depth or issubclass(kind, (*_PLAIN, *_FUNCTIONS)) or module_of(kind) == "logging":
+            return []
+        if not (namespace := shape_of(kind).namespace):
+            return []
+        fields = namespace(value)
+        inner = (self._parts(str(field), it, depth - 1) for field, it in list(fields.items()))
+        return [_Watched(name, fields, True), *(it for parts in inner for it in parts)]
+
+    def changes(self, names: Names) -> dict[Root, Any]:
+        """What project code with these names may have written, and what is there now."""
+        found: dict[Root, Any] = {}
+        mentioned = names.globals | names.attributes
+        for watched in {
+            it for name in mentioned & self._watched.keys() for it in self._watched[name]
+        }:
+            for name, value in watched.changed().items():
+                # A library's changes to its own names are its caches, and its submodules.
+                is_submodule = issubclass(type(value), ModuleType) and id(value) in self.named
+                if not watched.is_namespace or (name in names.stored and not is_submodule):
+                    is_global = watched.name in _READ_FROM_C or name.startswith("__")
+                    found["", PROCESS if is_global else ATTRIBUTE, name] = value
+        return found
+
+    def settings(self, names: Names) -> Writes:
+        """Calls such as `mimetypes.add_type`, whose effect cannot be compared."""
+        found: Writes = {}
+        mentioned = names.globals | names.attributes
+        for name in mentioned & self._setters.keys():
+            for module, file in self._setters[name]:
+                if module in mentioned or name in names.globals:
+                    found[("", ATTRIBUTE, module), b""] = None
+                    found.update({(("", LIBRARY, file), b""): None} if file else {})
+        if "seed" in mentioned:
+            found[("", SEEDED, "random"), b""] = None
+        return found

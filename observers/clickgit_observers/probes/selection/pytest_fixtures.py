@@ -1,0 +1,138 @@
+"""Fixtures wider than a function. What one runs, reads and holds counts for all its users."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from ..patching import wrap
+from .record import FIXTURE, Root, Steps, Writes
+from .recorder import Recorder
+from .walker import Holding
+from .watcher import Log
+
+_MOST_FILES = 500
+_walk, _stat = os.walk, os.stat  # tests may replace them
+_TEMPORARY = os.environ.get("TMPDIR", "/tmp").rstrip("/")
+
+
+class _Fixture:
+    def __init__(self, root: Root, is_for_a_class: bool) -> None:
+        self.root, self.is_for_a_class = root, is_for_a_class
+        self.users: Steps = 0
+        self.log: Log = []
+        self.parts: list[int] = []
+        self.holding: Holding | None = None
+        self.folders: dict[str, object] = {}  # temporary ones that it names, and what is in each
+
+
+def _contents(path: str) -> object:
+    paths = (f"{folder}/{it}" for folder, folders, names in _walk(path) for it in folders + names)
+    found = []
+    for each in islice((path, *paths), _MOST_FILES):
+        try:
+            seen = _stat(each)
+        except OSError:
+            continue
+        found.append((each, seen.st_mtime_ns, seen.st_size))
+    return found
+
+
+class Fixtures:
+    def __init__(self, recorder: Recorder, is_ours: Callable[[Any], bool]) -> None:
+        """`is_ours` takes a request, as a test may run pytest in this very process."""
+        self._recorder, self._is_ours = recorder, is_ours
+        self._active: dict[int, _Fixture] = {}
+        self._all: list[_Fixture] = []
+
+    def install(self, definition: Any) -> None:
+        @wrap(definition, "execute")
+        def execute(original: Any, fixture: Any, request: Any) -> Any:
+            __tracebackhide__ = True
+            if fixture.scope == "function" or not self._is_ours(request):
+                return original(fixture, request)
+            before = fixture.cached_result
+            if before is not None and not hasattr(request, "param"):
+                self._use(self._active.get(id(fixture)))
+                return original(fixture, request)
+            name = f"{fixture.baseid}::{fixture.argname}"
+            made = _Fixture(("", FIXTURE, name), fixture.scope == "class")
+            try:
+                with self._running(made):
+                    return original(fixture, request)
+            finally:
+                if fixture.cached_result is not before:
+                    self._begin(fixture, made)
+                self._use(self._active.get(id(fixture)))
+
+        @wrap(definition, "finish")
+        def finish(original: Any, fixture: Any, request: Any) -> Any:
+            __tracebackhide__ = True
+            if not (ending := self._active.pop(id(fixture), None)):
+                return original(fixture, request)
+            if ending.holding:
+                self._recorder.roots.walker.release(ending.holding)
+                ending.holding = None
+            with self._running(ending):
+                return original(fixture, request)
+
+    @contextmanager
+    def _running(self, fixture: _Fixture) -> Iterator[None]:
+        """Classes are too many to tell apart, so one's fixture gets all that its unit has used."""
+        recorder, watcher = self._recorder, self._recorder.watcher
+        log, part, start = watcher.log, recorder.part, 0
+        if not fixture.is_for_a_class:
+            start = len(log)
+            recorder.new_part(recorder.parts[part])
+            watcher.restart()
+        fixture.parts.append(recorder.part)
+        try:
+            yield
+        finally:
+            fixture.log += log[start:]
+            if recorder.part != part:
+                recorder.resume_part(part)
+
+    def _begin(self, definition: Any, fixture: _Fixture) -> None:
+        self._active[id(definition)] = fixture
+        self._all.append(fixture)
+        value = definition.cached_result and definition.cached_result[0]
+        if value is not None:
+            fixture.holding = holding = Holding(fixture.root, value, is_passing=True)
+            try:
+                self._recorder.roots.watch(holding)
+            except Exception as error:
+                self._recorder.watcher.lose(error)
+            paths = (
+                it
+                for it in holding.paths
+                if "/pytest-of-" in it or it.startswith(f"{_TEMPORARY}/tmp")
+            )
+            fixture.folders = {
+                it: _contents(it) for it in paths if not self._recorder.origins.in_tree(it + "/.")
+            }
+
+    def _use(self, fixture: _Fixture | None) -> None:
+        if fixture and not fixture.users & self._recorder.step:
+            fixture.users |= self._recorder.step
+            self._recorder.watcher.log.append(("roots", fixture.root))
+
+    def file_writes(self) -> Writes:
+        """The observer does not follow what happens inside a temporary folder."""
+        found: Writes = {}
+        for fixture in self._active.values():
+            for path, before in fixture.folders.items():
+                if (now := _contents(path)) != before:
+                    fixture.folders[path], found[fixture.root, b"files"] = now, None
+        return found
+
+    def share_out(self) -> None:
+        recorder = self._recorder
+        for fixture in self._all:
+            if fixture.users.bit_count() > 1 or not fixture.is_for_a_class:
+                recorder.shared_logs.append((fixture.users, fixture.log))
+                for part in fixture.parts:
+                    recorder.parts[part] |= fixture.users

@@ -1,0 +1,95 @@
+"""What makes a collected test the one that it is, apart from the code that it runs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .arrangement import Found
+from .record import Holds
+from .recorder import Recorder
+from .walker import Holding, digest_of
+from .watcher import Fact
+
+_PARAMETERS = "(parameters)"  # in place of a class, for the root that holds a test's
+
+
+class Items:
+    def __init__(self, recorder: Recorder, pytest: Any) -> None:
+        self._recorder, self._roots, self._pytest = recorder, recorder.roots, pytest
+        self._functions: dict[tuple[int, str], tuple[bytes, list[Fact]]] = {}
+        self._marks: dict[int, tuple[Any, bytes, Holds]] = {}
+        self._files: dict[Any, str] = {}
+        self.unread: set[str] = set()  # files whose tests stand for whatever their collection read
+        self.facts: dict[str, list[Fact]] = {}  # by test
+
+    def file_of(self, node: Any) -> str:
+        if node.path not in self._files:
+            self._files[node.path] = self._recorder.origins.in_tree(str(node.path)) or str(
+                node.path
+            )
+        return self._files[node.path]
+
+    def group_of(self, item: Any) -> str:
+        is_method = isinstance(item.parent, self._pytest.Class)
+        return str(item.parent.nodeid if is_method else item.nodeid.partition("[")[0])
+
+    def find(self, item: Any) -> Found:
+        file = self.file_of(item)
+        if isinstance(item, self._pytest.Function):
+            digest, facts = self._of_function(item, file)
+            parameters = item.callspec.params if hasattr(item, "callspec") else {}
+            own: Any = tuple(parameters.values())
+            facts = [
+                *facts,
+                *(("attributes", it) for it in own if type(it) is str and it.isidentifier()),
+            ]
+            own = (*parameters, *own)
+        elif type(item).__name__ == "DoctestItem":
+            digest, own = self._of_fixtures(item), item.dtest.docstring
+            facts = [("live", (file, ""))]
+        else:  # nothing tells what it was made from
+            digest, own, facts = b"", None, [("sources", file)]
+            self.unread.add(file)
+        holding = Holding((file, _PARAMETERS, item.nodeid), own)
+        self._roots.watch(holding)
+        marks = [self._of_mark(it, file) for it in item.iter_markers() if it.name != "parametrize"]
+        holds = [*holding.holds, *(it for _, _, held in marks for it in held)]
+        holds += [holding.root] if holding.owned else []
+        self.facts[item.nodeid] = [
+            *facts,
+            *(("live" if len(it) == 2 else "roots", it) for it in holds),
+        ]
+        identity = digest_of([digest, holding.digest, holding.notes, *(it[1] for it in marks)])
+        return Found(item.nodeid, identity, file, self.group_of(item), item)
+
+    def _of_mark(self, mark: Any, file: str) -> tuple[Any, bytes, Holds]:
+        if id(mark) not in self._marks:
+            value = mark.name, mark.args, *mark.kwargs.items()
+            self._roots.walker.walk(
+                holding := Holding((file, _PARAMETERS, ""), value), watches=False
+            )
+            self._marks[id(mark)] = mark, holding.digest, holding.holds
+        return self._marks[id(mark)]
+
+    def _of_function(self, item: Any, file: str) -> tuple[bytes, list[Fact]]:
+        if (key := (id(item.parent), item.originalname)) not in self._functions:
+            owners = [(file, ""), *(self._roots.owners_of(item.cls) if item.cls else ())]
+            facts: list[Fact] = [("live", it) for it in owners]
+            facts += (("roots", (*it, item.originalname)) for it in owners)
+            self._functions[key] = self._of_fixtures(item), facts
+        return self._functions[key]
+
+    def _of_fixtures(self, item: Any) -> bytes:
+        definitions = item._fixtureinfo.name2fixturedefs
+        found = [
+            (name, it.baseid, it.scope, str(getattr(it.func, "__qualname__", "")), it.argnames)
+            for name in item.fixturenames
+            for it in definitions.get(name, ())
+        ]
+        return digest_of([list(item.fixturenames), found])
+
+
+def is_ordered_across_files(item: Any) -> bool:
+    """pytest brings together the tests that share a parameter of so wide a fixture."""
+    scopes = item.callspec._arg2scope.values() if hasattr(item, "callspec") else ()
+    return any(it.value in ("session", "package") for it in scopes)

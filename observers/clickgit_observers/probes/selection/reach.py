@@ -1,0 +1,194 @@
+"""Which steps reach each root: by naming it, or through a value that they reach."""
+
+from __future__ import annotations
+
+from .record import (
+    ANY_NAME,
+    ATTRIBUTE,
+    EVERY_STEP,
+    IMPORT,
+    IMPORTS,
+    LIBRARY,
+    NATIVE,
+    NOTES,
+    OPAQUE,
+    OPENS_ALL,
+    PROCESS,
+    READS_NOTES,
+    SEEDED,
+    Holds,
+    Owner,
+    Record,
+    Root,
+    Steps,
+    union,
+)
+
+# C code asks any object for these, and no bytecode shows that.
+_ASKED_FROM_C = frozenset(
+    [
+        "keys",
+        "items",
+        "values",
+        "get",
+        "read",
+        "readinto",
+        "readline",
+        "readlines",
+        "read1",
+        "peek",
+        "write",
+        "writelines",
+        "flush",
+        "close",
+        "closed",
+        "seek",
+        "tell",
+        "truncate",
+        "fileno",
+        "isatty",
+        "readable",
+        "writable",
+        "seekable",
+        "encoding",
+        "errors",
+        "buffer",
+        "name",
+        "mode",
+        "send",
+        "throw",
+        "append",
+        "extend",
+        "add",
+        "update",
+        "encode",
+        "decode",
+        "utcoffset",
+        "dst",
+        "tzname",
+        "fromutc",
+        "persistent_id",
+        "persistent_load",
+        "find_class",
+        "reducer_override",
+        "find_spec",
+        "create_module",
+        "exec_module",
+        "as_integer_ratio",
+        "numerator",
+        "denominator",
+        "step",
+        "finalize",
+        "inverse",
+        "value",
+        "mro",
+    ]
+)
+_MODULE_HOOKS = ("__getattr__", "__dir__", "__path__", "__name__")
+_ONLY_IF_NAMED = ("__all__", *NOTES)
+
+
+class Reach:
+    def __init__(self, record: Record) -> None:
+        self._record, self._uses, self._values = record, record.uses, record.values
+        uses = record.uses
+        self._opens_all = uses.traits.get(OPENS_ALL, 0)
+        self._imports = uses.traits.get(IMPORTS, 0)
+        self._live, self._opened, self._held = dict(uses.live), dict(uses.opened), dict(uses.roots)
+        for path, module in record.modules.items():
+            package, _, name = module.name.rpartition(".")
+            naming = uses.attributes.get(name, 0) | (0 if package else uses.installed.get(name, 0))
+            self._live[path, ""] = self._live.get((path, ""), 0) | naming
+        for subject, library in record.kept:
+            if not isinstance(subject, str):
+                table: dict = self._opened if len(subject) == 2 else self._held  # type: ignore[type-arg]
+                table[subject] = table.get(subject, 0) | uses.libraries.get(library, 0)
+        self._edges: dict[Owner, dict[Root, Holds]] = {
+            owner: {(*owner, name): value[2] for name, value in members.items() if value[2]}
+            for owner, members in record.values.items()
+        }
+        for root, holds in record.left.items():
+            edges = self._edges.setdefault(root[:2], {})
+            edges[root] = edges.get(root, ()) + holds
+        self._spread()
+
+    def _spread(self) -> None:
+        live, held, edges = self._live, self._held, self._edges
+        passed_on: dict[Root, Steps] = {}
+        pending = {root: None for roots in edges.values() for root in roots}
+        while pending:
+            waiting, pending = pending, {}
+            for root in waiting:
+                steps = self.of(root)
+                if steps == passed_on.get(root, 0):
+                    continue
+                passed_on[root] = steps
+                for it in edges[root[:2]][root]:
+                    if len(it) == 2:
+                        if steps & ~(before := live.get(it, 0)):
+                            live[it] = before | steps
+                            pending.update(dict.fromkeys(edges.get(it, ())))
+                    elif steps & ~(before := held.get(it, 0)):
+                        held[it] = before | steps
+                        if it in edges.get(it[:2], ()):
+                            pending[it] = None
+            if (more := held.get(ANY_NAME, 0)) & ~self._opens_all:
+                self._opens_all |= more
+                pending = {root: None for roots in edges.values() for root in roots}
+
+    def of(self, root: Root) -> Steps:
+        path, class_name, name = root
+        owner, uses = (path, class_name), self._uses
+        steps = self._held.get(root, 0)
+        if not path:
+            return steps
+        live, named = self._live.get(owner, 0), uses.attributes.get(name, 0)
+        steps |= self._opened.get(owner, 0) | live & self._opens_all
+        if name in NOTES:
+            return steps | live & (uses.traits.get(READS_NOTES, 0) | self._imports)
+        if not class_name:
+            if name in _MODULE_HOOKS:
+                return steps | live
+            # Any module but a test file may be had by a computed import, or from sys.modules.
+            steps |= named & live if path in self._record.files else named
+            return steps | live & uses.installed.get(name, 0)
+        is_dunder = name[:2] == "__" == name[-2:] and name not in _ONLY_IF_NAMED
+        if is_dunder or name in _ASKED_FROM_C or NATIVE in self._values.get(owner, ()):
+            return steps | live
+        named |= uses.installed.get(name, 0) | uses.standard.get(name, 0)
+        return steps | live & (named | self._imports)
+
+    def of_notes(self, root: Root) -> Steps:
+        """Those that read the docstring or annotations of a function in it."""
+        unaimed = self._uses.traits.get(READS_NOTES, 0) | self._imports
+        return self._uses.notes.get(root, 0) | self.of(root) & unaimed
+
+    def of_module(self, path: str) -> Steps:
+        """Those that use anything in it."""
+        owners = [owner for owner in self._values if owner[0] == path]
+        roots = ((*owner, name) for owner in owners for name in self._values[owner])
+        return union(map(self.of, roots)) | self._live.get((path, ""), 0)
+
+    def readers(self, cell: Root) -> Steps:
+        """Of a root, or of state outside the project."""
+        path, kind, name = cell
+        uses = self._uses
+        if path:
+            return self.of(cell)
+        if kind == PROCESS:
+            return EVERY_STEP
+        if kind == IMPORT:
+            return self.of_module(name)
+        if kind == LIBRARY:
+            return uses.libraries.get(name, 0)
+        if kind in (ATTRIBUTE, SEEDED):
+            steps = uses.attributes.get(name, 0)
+            steps |= union(it for root, it in uses.roots.items() if root[2] == name)
+            by_libraries = uses.installed.get(name, 0) | uses.standard.get(name, 0)
+            return steps if kind == SEEDED else steps | by_libraries
+        return self.of(cell)
+
+    def opaque_roots(self) -> list[Root]:
+        return [
+            root for roots in self._edges.values() for root, it in roots.items() if OPAQUE in it
+        ]
