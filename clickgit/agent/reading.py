@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 _READERS = {
-    **dict.fromkeys("cat head tail wc grep egrep fgrep nl stat diff cmp cut tr jq".split(), ""),  # noqa: SIM905
-    **dict.fromkeys("sha256sum sha1sum md5sum od comm tac".split(), ""),  # noqa: SIM905
+    **dict.fromkeys("cat head tail wc grep egrep fgrep nl stat diff cmp cut tr jq".split(), ""),
+    **dict.fromkeys("sha256sum sha1sum md5sum od comm tac".split(), ""),
     "rg": "--pre --hostname-bin --search-zip -z",
     "file": "--compile -C",
     "sort": "--output -o --compress-program -T --temporary-directory",
 }
 _LISTERS = {
-    **dict.fromkeys("ls du pwd which echo true basename dirname realpath readlink".split(), ""),  # noqa: SIM905
+    **dict.fromkeys("ls du pwd which echo true basename dirname realpath readlink".split(), ""),
     "tree": "-o -R",
 }
 _SHELL_ONLY = ("cd", "sleep")

@@ -17,10 +17,12 @@ from clickgit.store.tasks import latest_task
 from clickgit.verify.assessment import Assessment
 from clickgit.verify.context import Context
 from clickgit.verify.known import KnownChecks
+from clickgit.verify.selection import may_select
 from clickgit.verify.shards.report import is_every_shard_reused, shard_reports
 
 if TYPE_CHECKING:
     from clickgit.store.tasks import Task
+    from clickgit.verify.selection.report import SelectionReport
     from clickgit.verify.shards.report import ShardReport
 
 _MOST_CHANGES_IN_STATUS = 10
@@ -34,6 +36,7 @@ if TYPE_CHECKING:
         state: str
         flaky: bool
         shards: list[ShardReport]
+        selection: NotRequired[SelectionReport | None]  # in `why`
         advice: NotRequired[list[str]]  # in `why`
         execution: NotRequired[str | None]  # in `status`
 
@@ -98,11 +101,15 @@ def _compared(context: Context) -> str:
 
 
 def why_report(context: Context, words: list[str]) -> Report:
-    checks = [
-        report
-        | {"advice": [] if report["reusable"] else advice_for(assessment.verdict, context.site)}
-        for assessment, report in _checks(context, words)
-    ]
+    from clickgit.verify.selection.report import selection_report
+
+    checks = []
+    for assessment, report in _checks(context, words):
+        is_stale = not report["reusable"]
+        selects = is_stale and may_select(context, assessment.check)
+        report["selection"] = selection_report(context, assessment.now) if selects else None
+        report["advice"] = advice_for(assessment.verdict, context.site) if is_stale else []
+        checks.append(report)
     return {"compared": _compared(context), "checks": checks}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from clickgit.agent.reports import Report, status_report, why_report
-from clickgit.base.console import emit_json, printable, say, some
+from clickgit.base.console import count, emit_json, printable, say, some
 from clickgit.cli.display import show_table
 from clickgit.verify.context import Context, open_context
 from clickgit.verify.plan import mention_policy
@@ -13,6 +13,9 @@ from clickgit.verify.shards.report import ShardReport, tally
 
 if TYPE_CHECKING:
     from clickgit.agent.reports import CheckReport
+    from clickgit.verify.selection.report import SelectionReport
+
+_MOST_CAUSES = 20
 
 
 def _context() -> Context:
@@ -66,11 +69,27 @@ def _shard_lines(shards: list[ShardReport]) -> list[str]:
     return [f"  [{some(names)}] {why}" for why, names in alike.items()]
 
 
+def _selection_lines(selection: SelectionReport | None) -> list[str]:
+    if not selection:
+        return []
+    causes, unsure = selection["causes"], selection["needs_import"]
+    lines = [f"  {selection['explanation']}"]
+    lines += (
+        f"    {it['explanation']}: {it['examples'][0]}{', ...' * (it['tests'] > 1)}"
+        for it in causes[:_MOST_CAUSES]
+    )
+    if more := len(causes[_MOST_CAUSES:]):
+        lines.append(f"    and {count(more, 'more cause')}, which --json lists")
+    if unsure:
+        lines.append(f"    only a real import can tell what else has changed with {some(unsure)}")
+    return lines
+
+
 def show_why(words: list[str], as_json: bool) -> None:
     for report in _rows(why_report(_context(), words), as_json):
         lines = [f"  {change['input']} {change['change']}" for change in report["changes"]]
         lines += [f"  {path} changed, which policy calls safe" for path in report["safe_changes"]]
-        lines += _shard_lines(report["shards"])
+        lines += _shard_lines(report["shards"]) + _selection_lines(report["selection"])
         since = (
             f"since its pass on {report['baseline']['commit'][:7]}:" if report["baseline"] else ""
         )

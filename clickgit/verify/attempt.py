@@ -33,6 +33,11 @@ if TYPE_CHECKING:
         shard: str
         state: str
 
+    class TestCounts(TypedDict):
+        ran: int
+        reused: int
+        causes: list[str]  # why those ran, the widest first
+
 
 # The command starts without these, and they load while it runs.
 _RECORDER = ("clickgit.verify.recording", "clickgit.store.encryption", "clickgit.store.pass_notes")
@@ -53,8 +58,9 @@ class Attempt:
         self.ran = True  # a sharded attempt may find that nothing has to
         self.shards: list[ShardResult] = []
         self.sharing: Sharing | None = None  # if it ran only the tests that `--part` dealt it
+        self.tests: TestCounts | None = None  # if tests were selected
         self.whole: Attempt | None = None  # of the whole suite, if a share's attempt came to that
-        self.avoided = 0.0  # seconds that its reused shards once took
+        self.avoided = 0.0  # seconds that its reused tests or shards once took
         self.remark = ""  # what the user should know about the evidence
         self.no_receipt = ""  # why a named check's pass does not cover HEAD
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     from clickgit.decide.verdicts import Verdict
     from clickgit.model.check import Check
-    from clickgit.verify.attempt import Attempt, ShardResult
+    from clickgit.verify.attempt import Attempt, ShardResult, TestCounts
     from clickgit.verify.context import Context
 
     class RunReport(TypedDict):
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     class OutcomeReport(explain.VerdictReport):
         ran: bool
         shards: list[ShardResult]
+        tests: TestCounts | None
         exit_status: int
         run: RunReport | None
 
@@ -45,10 +46,13 @@ class Outcome(NamedTuple):
         attempt, report = self.attempt, explain.as_json(self.check, self.verdict, self.context.site)
         if attempt and attempt.shards and not attempt.ran:
             report["explanation"] = "every shard is current"
+        elif attempt and attempt.tests and not attempt.ran:
+            report["explanation"] = "no change reaches any of its tests"
         return {
             **report,
             "ran": bool(attempt and attempt.ran),
             "shards": attempt.shards if attempt else [],
+            "tests": attempt.tests if attempt else None,
             "exit_status": shell_status(self.status),
             "run": None
             if attempt is None

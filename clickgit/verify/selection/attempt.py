@@ -16,6 +16,7 @@ from clickgit.verify.attempt import Attempt
 from clickgit.verify.outset import NotKept
 from clickgit.verify.selection.outlook import Outlook, left_files
 from clickgit.verify.selection.suite import Suite
+from clickgit.verify.selection.words import worded
 from clickgit_observers.files import read_small
 from clickgit_observers.probes.protocol import EXCHANGE_VARIABLE
 from clickgit_observers.probes.selection import orders
@@ -29,8 +30,8 @@ if TYPE_CHECKING:
 
 _MOST_SELECTED_ROUNDS = 2
 _AUDIT_AFTER = 20  # times a whole run has been saved
-_LEAST_SHARE_SAVED, _MOST_UNPAID, _RUNS_OF_REST = 0.1, 6, 10
-_NO_PROBE = "that needs an observer, CPython 3.12 or later, and pytest 8 or later"
+_LEAST_SHARE_SAVED, _MOST_UNPAID, _RUNS_OF_REST = 0.1, 8, 8
+_NO_PROBE = "selecting takes an observer, CPython 3.12 or later, and pytest 8 or later"
 _MERGING = "clickgit.verify.selection.merging"
 _SUPERVISOR = ("clickgit_observers.supervisor", "clickgit_observers.backends.linux.ptrace")
 
@@ -39,6 +40,7 @@ class SelectedAttempt(Attempt):
     def run(self, assessment: Assessment, reason: str) -> None:
         options, context = self._options, self._context
         self._suite = Suite(context, self.check)
+        self._had_ledger = bool(self._suite.ledger)
         self._result: Result | None = None
         self._merger: Merger | None = None
         self._refusal: NotKept | None = None  # why the last round showed nothing that can be kept
@@ -52,6 +54,13 @@ class SelectedAttempt(Attempt):
             self._outlook = None
         super().run(assessment, reason)
         result, execution = self._result, self.execution
+        if result and not result.obstacle:
+            causes = sorted(result.causes.items(), key=lambda it: -it[1])
+            self.tests = {
+                "ran": result.ran,
+                "reused": result.reused,
+                "causes": [worded(*it) for it in causes],
+            }
         if result and result.missed:
             say(f"{some(result.missed)} failed, but would have been reused; it will always run now")
         if result and result.reused and not (execution.interrupted or execution.timed_out):
@@ -93,6 +102,7 @@ class SelectedAttempt(Attempt):
         sharing = self._sharing(last.details.shards if self.check.share else None, 0, tests)
         carry_over(context, self._now, self._suite, outlook, recording, last, self.id, sharing)
         self.ran, self.kept = False, True
+        self.tests = {"ran": 0, "reused": tests, "causes": []}
         journal.add_hit(
             context.private, journal.Reused(time.time(), last.id, self.check.id, last.seconds)
         )
@@ -167,7 +177,7 @@ class SelectedAttempt(Attempt):
             if outlook
             else {},
             outlook.stale if outlook else {},
-            left_files(outlook.ledger.attribution) if outlook else {},
+            left_files(outlook.ledger.attribution, self._context.site.root) if outlook else {},
             set(habits.always),
             habits.saved_seconds > _AUDIT_AFTER * max(habits.whole_seconds, 1),
             extent != SELECTED or bool(check.share),
@@ -257,7 +267,7 @@ class SelectedAttempt(Attempt):
         if self._options.fresh or self._options.whole or self._context.mode == "shadow":
             return
         has_paid = self.avoided > _LEAST_SHARE_SAVED * (result.saved + result.spent)
-        unpaid = 0 if has_paid else habits.unpaid + 1
+        unpaid = 0 if has_paid else habits.unpaid + self._had_ledger
         rests = unpaid >= _MOST_UNPAID
         self._suite.change_habits(unpaid=0 if rests else unpaid, rest=_RUNS_OF_REST * rests)
 

@@ -13,6 +13,7 @@ from clickgit.verify.selection.outlook import SETTINGS, Outlook, left_files
 from clickgit.verify.selection.suite import Attribution, Ledger, Suite
 from clickgit.verify.surroundings import traced, with_traced
 from clickgit_observers import aspects
+from clickgit_observers.events import PRIVATE
 from clickgit_observers.files import read_small
 from clickgit_observers.probes.selection.record import CLOSING, START, Record, Steps, joined, union
 from clickgit_observers.trace.bytecode import source_of
@@ -26,6 +27,11 @@ if TYPE_CHECKING:
 States = dict[Input, State]
 
 
+def _is_scratch(path: str, trace: Trace) -> bool:
+    is_private = any(bits & PRIVATE for bits in trace.touches[path].writes.values())
+    return is_private or "/__pycache__" in path or "/pytest-of-" in path
+
+
 def _attribution(trace: Trace, result: Result, record: Record) -> Attribution:
     found, every_unit = Attribution.none(), union(it.step for it in record.units)
     for number, part in trace.parts.items():
@@ -35,13 +41,19 @@ def _attribution(trace: Trace, result: Result, record: Record) -> Attribution:
             part.paths,
             children if number else children | part.paths,  # no probe was watching yet
             [folder for folder, times in part.listings.items() if times],
-            [it for it in part.left if "/__pycache__" not in it and steps & every_unit],
+            [
+                it
+                for it in part.left
+                if (steps & every_unit).bit_count() == 1 and not _is_scratch(it, trace)
+            ],
             part.connections,
             [""] * part.asked_date,
         )
         for table, keys in zip(found, names, strict=True):
             for key in keys:
-                table[key] = table.get(key, 0) | steps
+                table[key] = table.get(key, 0) | (
+                    steps & every_unit if table is found.left else steps
+                )
         for service in part.connections if part.kept_a_connection else ():
             first = next((at for at, it in enumerate(record.units) if it.step & steps), 0)
             found.services[service] |= union(it.step for it in record.units[first:])
@@ -116,7 +128,7 @@ class Merger:
     def doubted(self) -> Steps:
         """The units that have met a file in another state than the plain run would leave it in."""
         units, result, found = self.record.units, self._result, 0
-        for writers, readers in left_files(self._attribution).values():
+        for writers, readers in left_files(self._attribution, self._now.site.root).values():
             changed = skipped = False
             for unit in units:
                 is_reused = bool(unit.step & result.kept)
@@ -135,8 +147,7 @@ class Merger:
         details = self._recording.first_details()._replace(
             observation=self.observation, output=None, surroundings=self.traced
         )
-        in_tree = (self._now.site.root + os.sep, self._now.site.common_dir)
-        used = self._attribution
+        in_tree, used = (self._now.site.root + os.sep, self._now.site.common_dir), self._attribution
         for table in (used.paths, used.paths_of_children):
             for path in [it for it in table if not it.startswith(in_tree) and it not in used.left]:
                 del table[path]
@@ -157,7 +168,7 @@ class Merger:
         read = (
             it.place for it in self.states if isinstance(it, File) and it.aspect == aspects.READ
         )
-        settings = [it.path for it in read if it.anchor == TREE and it.name == SETTINGS]
+        settings = [it.path for it in read if it.anchor == TREE and it.name in SETTINGS]
         return copies(self._now, self._suite, self.states, [*self.record.modules, *settings])
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from clickgit.decide import explain
 from clickgit.decide.changes import Change, input_changes, variable_changes
-from clickgit.model.inputs import ABSENT, FILE, FOLDER, LINK, Date, File, GitState
+from clickgit.model.inputs import ABSENT, FILE, FOLDER, LINK, Date, File, GitState, Listing
 from clickgit.model.places import TREE
 from clickgit.verify.selection.outlines import outlines
 from clickgit_observers import aspects
@@ -34,18 +34,18 @@ if TYPE_CHECKING:
     from clickgit.verify.context import Context
     from clickgit.verify.selection.suite import Attribution, Ledger, Suite
 
-SETTINGS = "pyproject.toml"
+SETTINGS = ("pyproject.toml", "tox.ini", "setup.cfg")  # of which pytest reads only its own part
 _LIBRARY_ENDINGS = (".so", ".pyd", ".pyc", ".pth", ".dist-info", ".egg-info", ".egg")
 _LOADED_UNASKED = ("conftest", "__init__", "sitecustomize", "usercustomize")
 
 
-def left_files(attribution: Attribution) -> dict[Root, tuple[Steps, Steps]]:
+def left_files(attribution: Attribution, root: str) -> dict[Root, tuple[Steps, Steps]]:
     """The files that one step leaves and another meets, with their writers and their readers."""
     found = {}
     for path, writers in attribution.left.items():
         readers = attribution.paths.get(path, 0) | attribution.paths_of_children.get(path, 0)
-        readers |= attribution.listings.get(os.path.dirname(path), 0)
-        if readers.bit_count() > 1:
+        readers |= attribution.listings.get(os.path.dirname(path), 0) * is_under(path, root)
+        if readers & ~writers or writers.bit_count() > 1:
             found["", LEFT_FILE, path] = writers, readers
     return found
 
@@ -67,7 +67,7 @@ class Outlook:
         self.bodies: set[Body] = set()
         self.sources: dict[str, bytes] = {}  # the new text of each module that has changed
         self.everything = ""  # why every test is stale
-        self.must_start = not self.ledger.has_passed  # though no test may be stale
+        self.has_new_files = False  # or has lost some, among those that pytest may collect
         self.changes = variable_changes(baseline, now, rules) + input_changes(baseline, now)
         # Also those that have changed in a way which the check cannot have noticed.
         suspects = (it for part in baseline.input_parts for it, _ in now.suspects(baseline, part))
@@ -111,10 +111,12 @@ class Outlook:
             self._add(cause, self._used.dates.get("", EVERY_STEP))
         elif isinstance(change.input, GitState):
             self._add(cause, self._users_under(site.common_dir) or EVERY_STEP)
+        elif isinstance(change.input, Listing) and self._is_data_outside(change.input):
+            self._add(cause, self._used.listings.get(site.path(change.input.place), EVERY_STEP))
         elif not (place and place.anchor == TREE) or _is_librarys(place.path):
             self._add(cause, EVERY_STEP)
         elif change.is_entry:
-            self.must_start = True
+            self.has_new_files = True
             self._add(cause, self._used.listings.get(site.path(place.parent), 0))
             self._take_new_name(place.path, cause)
         elif not isinstance(change.input, File) or LINK in (change.before.kind, change.now.kind):
@@ -129,6 +131,14 @@ class Outlook:
             self._add(cause, self._users_under(site.path(place)))
         else:
             self._add(cause, self._users_of(place.path))
+
+    def _is_data_outside(self, listing: Listing) -> bool:
+        """Such as the temporary folder. No module is looked for there."""
+        path = self._context.site.path(listing.place)
+        return listing.place.anchor != TREE and path in (
+            self._now.setting.env.get("TMPDIR"),
+            "/tmp",
+        )
 
     def _users_under(self, folder: str) -> Steps:
         tables = self._used.paths, self._used.paths_of_children
@@ -147,7 +157,7 @@ class Outlook:
         if name in (stem, f"{stem}.py") and (stem in _LOADED_UNASKED or hides):
             self._add(cause, EVERY_STEP)
         elif name in (stem, f"{stem}.py"):
-            naming = record.uses.attributes.get(stem, 0)
+            naming = record.uses.imported.get(stem, 0)
             naming |= 0 if is_package else record.uses.installed.get(stem, 0)
             self._add(("import", stem), naming & ~START)
 
@@ -166,7 +176,7 @@ class Outlook:
         if path in record.modules or not (by_children or absolute in self._used.paths):
             return EVERY_STEP
         steps, opened = self._used.paths.get(absolute, 0), record.uses.files.get(path, 0)
-        if path.rpartition("/")[2] == SETTINGS and self._has_same_pytest_settings(path):
+        if path.rpartition("/")[2] in SETTINGS and self._has_same_pytest_settings(path):
             steps = opened
         elif opened and steps & START and not opened & START:
             steps = opened | steps & ~START & ~union(it.step for it in record.modules.values())
@@ -187,6 +197,8 @@ class Outlook:
             self._suite.read(self.ledger.sources[path]),
             read_small(self._context.repository.absolute(path)),
         )
+        if not path.endswith(".toml"):
+            return not any(b"pytest]" in it for it in texts)
         try:
             before, now = (tomllib.loads(it.decode()).get("tool", {}).get("pytest") for it in texts)
         except (ValueError, AttributeError):
@@ -219,7 +231,7 @@ class Outlook:
     @property
     def is_all_current(self) -> bool:
         """Whether the runner need not even start."""
-        return not (self.everything or self.stale or self.must_start)
+        return self.ledger.has_passed and not (self.everything or self.stale or self.has_new_files)
 
 
 def _is_librarys(path: str) -> bool:

@@ -8,6 +8,7 @@ before that, once its module does.
 import os
 import sys
 
+from . import auditing
 from .calls import tell
 
 TYPE_CHECKING = False
@@ -26,7 +27,7 @@ _STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
 # The lower numbers are for debuggers, coverage, profilers and selection.
 _CLOCK_TOOL, _CLOCK_TOOL_NAME = 5, "git click date"
 
-_process_id, _variables, _frame = os.getpid, os.environ, sys._getframe
+_process_id, _variables = os.getpid, os.environ
 _monitor: "Any" = getattr(sys, "monitoring", None)
 _encodings: "dict[str, tuple[int, int, int]]" = {}
 told_dates: "set[int]" = set()  # by process; selection empties it for each part of the run
@@ -114,14 +115,14 @@ def _watch_clocks(module: "CodeType") -> None:
             _tell_date_on_start(code)
 
 
-def _hear_exec(event: str, arguments: "tuple[Any, ...]") -> None:
-    if event == "exec":
-        try:
-            if _is_projects(arguments[0].co_filename, _frame().f_back):
-                _watch_clocks(arguments[0])
-        except Exception:  # a surprise must not fail the check, nor hide a clock
-            _tell_date()
+def _hear_exec(arguments: "tuple[Any, ...]", frame: "Any") -> None:
+    try:
+        if _is_projects(arguments[0].co_filename, frame):
+            _watch_clocks(arguments[0])
+    except Exception:  # a surprise must not fail the check, nor hide a clock
+        _tell_date()
 
 
 def install() -> None:
-    sys.addaudithook(_hear_exec)
+    auditing.LISTENERS["exec"] = _hear_exec
+    auditing.install()

@@ -24,7 +24,7 @@ def _select_in_first_session(config: "Any", folder: str, load: "Callable[[str], 
     def get_config(original: "Any", *args: "Any", **keywords: "Any") -> "Any":
         made = original(*args, **keywords)
         if folders:
-            load("selection.pytest_hooks").install(made, folders.pop())
+            attempt(lambda: load("selection.pytest_hooks").install(made, folders.pop()))
         return made
 
 

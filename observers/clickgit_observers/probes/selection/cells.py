@@ -4,84 +4,92 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from gc import get_referents
-from itertools import chain
-from operator import is_
+from itertools import chain, compress, count, repeat
+from operator import is_, is_not
 from typing import Any
 
-_BLOCK = 128
-_BOUNDARY = (object(),)  # so that an item which moves to the next object is seen to
+from .identity import identity
+
+_BLOCK = 256
+_END = object()
+_BOUNDARY, _KEY_BOUNDARY = (_END,), {_END: None}  # they show which object each item belongs to
 
 
-def _contents(objects: list[Any], dicts: list[Any]) -> list[Any]:
-    found = get_referents(*objects)
-    found += chain.from_iterable(map(dict.keys, dicts))  # the collector passes over strings as keys
+def _changed_places(before: list[Any], now: list[Any]) -> list[int]:
+    """Of the objects whose items these are, each followed by a boundary."""
+    if len(before) == len(now) and all(map(is_, before, now)):
+        return []
+    ends = [list(compress(count(1), map(is_, it, repeat(_END)))) for it in (before, now)]
+    found, old_start, new_start = [], 0, 0
+    for at, (old_end, new_end) in enumerate(zip(*ends, strict=True)):
+        old, new = before[old_start:old_end], now[new_start:new_end]
+        if len(old) != len(new) or any(map(is_not, old, new)):
+            found.append(at)
+        old_start, new_start = old_end, new_end
     return found
-
-
-def _of_one(watched: Any) -> list[Any]:
-    return _contents([watched], [watched] if issubclass(type(watched), dict) else [])
-
-
-def is_same(first: list[Any], second: list[Any]) -> bool:
-    return len(first) == len(second) and all(map(is_, first, second))
 
 
 class _Block:
     """Comparing many objects in one call is ten times as quick as comparing each."""
 
     def __init__(self) -> None:
-        self.members: dict[int, tuple[Any, Any]] = {}
-        self._each: dict[int, list[Any]] = {}
+        self.objects: list[Any] = []  # and the boundaries
+        self.holders: list[Any] = []
+        self._items: list[Any] = []
+        # The collector passes over keys that are strings.
+        self._dicts: list[Any] = []
+        self._dict_places: list[int] = []
+        self._keys: list[Any] = []
 
-    def take(self, key: int, watched: Any, holder: Any) -> None:
-        self.members[key], self._each[key] = (watched, holder), _of_one(watched)
+    def take(self, watched: Any, holder: Any, has_keys: bool) -> None:
+        if has_keys:
+            self._dicts += watched, _KEY_BOUNDARY
+            self._dict_places.append(len(self.holders))
+            self._keys += dict.keys(watched)
+            self._keys.append(_END)
+        self.objects += watched, _BOUNDARY
+        self.holders.append(holder)
+        self._items += get_referents(watched, _BOUNDARY)
 
-    def drop(self, key: int) -> None:
-        del self.members[key], self._each[key]
-
-    def seal(self) -> list[Any]:
-        """Returns the holders of the objects that have changed."""
-        changed = []
-        for key, (watched, holder) in self.members.items():
-            if not is_same(now := _of_one(watched), self._each[key]):
-                self._each[key] = now
-                changed.append(holder)
-        objects = [watched for watched, _ in self.members.values()]
-        self._objects = [it for watched in objects for it in (watched, _BOUNDARY)]
-        self._dicts = [it for it in objects if issubclass(type(it), dict)]
-        self._all = _contents(self._objects, self._dicts)
-        return changed
-
-    def unseal(self) -> None:
-        self._objects, self._dicts, self._all = [], [], [None]
+    def drop(self, at: int) -> None:
+        self.objects[2 * at] = self.holders[at] = None
+        if at in self._dict_places:
+            self._dicts[2 * self._dict_places.index(at)] = {}
 
     def changed(self) -> list[Any]:
-        return [] if is_same(_contents(self._objects, self._dicts), self._all) else self.seal()
+        # The old lists stay if they can, as the collector has already been through them.
+        items = get_referents(*self.objects)
+        if places := _changed_places(self._items, items):
+            self._items = items
+        keys = list(chain.from_iterable(map(dict.keys, self._dicts)))
+        if by_key := _changed_places(self._keys, keys):
+            self._keys = keys
+            places += (self._dict_places[at] for at in by_key)
+        return [self.holders[at] for at in places if self.holders[at] is not None]
 
 
 class Cells:
     def __init__(self) -> None:
         self._blocks: list[_Block] = []
-        self._block_of: dict[int, _Block] = {}
+        self._places: dict[int, int] = {}
         self._peeks: dict[int, tuple[Any, Any, Callable[[Any], object], object]] = {}
 
-    def watch(self, watched: Any, holder: Any) -> None:
-        if (key := id(watched)) not in self._block_of:
-            if not self._blocks or len(self._blocks[-1].members) >= _BLOCK:
+    def watch(self, watched: Any, holder: Any, has_keys: bool = False) -> None:
+        """`has_keys` is for a dict that holds data. One that holds attributes is told by its values."""
+        if (key := identity(watched)) not in self._places:
+            if not self._blocks or len(self._blocks[-1].holders) == _BLOCK:
                 self._blocks.append(_Block())
-            block = self._block_of[key] = self._blocks[-1]
-            block.take(key, watched, holder)
-            block.unseal()
+            self._places[key] = (len(self._blocks) - 1) * _BLOCK + len(self._blocks[-1].holders)
+            self._blocks[-1].take(watched, holder, has_keys)
 
     def peek(self, watched: Any, holder: Any, look: Callable[[Any], object]) -> None:
         """For an object in C whose state `look` gives as a plain value."""
-        self._peeks[id(watched)] = watched, holder, look, look(watched)
+        self._peeks[identity(watched)] = watched, holder, look, look(watched)
 
     def forget(self, key: int) -> None:
         self._peeks.pop(key, None)
-        if block := self._block_of.pop(key, None):
-            block.drop(key)
-            block.unseal()
+        if (place := self._places.pop(key, None)) is not None:
+            self._blocks[place // _BLOCK].drop(place % _BLOCK)
 
     def changed(self) -> list[Any]:
         """The holders of what has changed since the last call."""

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import sys
+from typing import Any
 
 from . import exchange
+from .code import Log
 from .effects import EVERYWHERE
+from .imports import Import
 from .orders import Cause, Orders, shown
+from .origins import namespace_of
 from .reach import Reach
 from .record import (
     EVERY_STEP,
-    IMPORTS,
+    READS_NOTES,
     SEES_COLLECTION,
     START,
     Effect,
@@ -18,12 +22,13 @@ from .record import (
     Record,
     Root,
     Steps,
+    descendants,
     union,
 )
 from .recorder import Recorder, uses_of
+from .roots import Roots
 from .statements import Statement, at_line, statements, with_its_helpers
-from .watcher import Import, Log
-from .writers import Writers, differences
+from .writers import Writers
 
 _HOOKS = ("pytest_", "collect_ignore")
 _BY_CODE = ("body", "root")
@@ -36,7 +41,7 @@ class Comparison:
         self, old: Record, reach: Reach, orders: Orders, recorder: Recorder, skipped: set[str]
     ) -> None:
         self._old, self._reach, self._orders, self._recorder = old, reach, orders, recorder
-        self._imports, self._values = recorder.watcher.imports, recorder.roots.values
+        self._imports, self._values = recorder.imports.by_path, recorder.roots.values
         self._skipped = skipped
         self.stale = dict(orders.stale)
         self.differing: dict[Root, Steps] = {}  # with the steps for which that counts
@@ -55,6 +60,7 @@ class Comparison:
             self._blame_roots()
             self._compare_effects()
             self._compare_libraries()
+            self._compare_subclasses()
             self._add(("collection", ""), old.uses.traits.get(SEES_COLLECTION, 0))
 
     def _add(self, cause: Cause, steps: Steps) -> None:
@@ -142,15 +148,35 @@ class Comparison:
         if same != [key for key in before if key in after]:
             return now
         changed = [it for key, it in (before | after).items() if key not in same]
-        logs = [(1 << n, _log_of(running, new, after[key].line)) for n, key in enumerate(same)]
+        logs = [
+            (1 << n, _log_of(running, new, after[key].line, self._recorder.roots))
+            for n, key in enumerate(same)
+        ]
         uses = uses_of(logs)
-        uses.traits[IMPORTS] = EVERY_STEP
+        uses.traits[READS_NOTES] = EVERY_STEP
+        for name in {*self._old.uses.installed, *self._old.uses.standard}:
+            uses.standard[name] = EVERY_STEP
         reach = Reach(self._old._replace(uses=uses, values=self._values, kept=set()))
         touched = union(
             uses.bodies.get(body, 0) for body in orders.bodies if body != (path, "<module>")
         )
         touched |= union(map(reach.of, self.differing))
         return changed + [after[key] for n, key in enumerate(same) if touched >> n & 1]
+
+    def _compare_subclasses(self) -> None:
+        old = self._old
+        is_unloaded = {path for path, it in old.modules.items() if it.is_late} | self._skipped
+        now = {
+            owner: it for owner, it in old.values.items() if owner[0] in is_unloaded
+        } | self._values
+        for owner, steps in old.uses.subclasses.items():
+            before, after = descendants(old.values, owner), descendants(now, owner)
+            is_unknown = any(
+                old.modules[it[0]].is_late and old.modules[it[0]].step & self.affected
+                for it in before
+            )
+            if before != after or is_unknown:
+                self._add(("root", shown((*owner, "__subclasses__()"), old.modules)), steps)
 
     def _compare_libraries(self) -> None:
         before, now = self._old.loaded, self._recorder.loaded_libraries()
@@ -170,8 +196,8 @@ class Comparison:
             old.add(*left)
         for left in new.values():
             now.add(*left)
-        for cell in differences(old, now, now.fills, writers.fills):
-            self._add(("state", shown(cell, self._old.modules)), writers.readers(cell) & ~START)
+        for key in writers.differences(old, now, now.fills):
+            self._add(("state", shown(key[0], self._old.modules)), writers.readers(key) & ~START)
 
 
 def _by_text(module: list[Statement], effects: list[Effect]) -> dict[object, Effect]:
@@ -188,7 +214,7 @@ def _by_text(module: list[Statement], effects: list[Effect]) -> dict[object, Eff
     return found
 
 
-def _log_of(running: Import, module: list[Statement], line: int) -> Log:
+def _log_of(running: Import, module: list[Statement], line: int, roots: Roots) -> Log:
     """What the statement at that line used."""
     statement, path = at_line(module, line), running.path
     log: Log = []
@@ -198,4 +224,10 @@ def _log_of(running: Import, module: list[Statement], line: int) -> Log:
         )
         log += (("attributes", name) for name in it.attributes)
         log += running.codes_under(it.lines)
+        # A library may go through every member of a class that it is handed.
+        values: list[Any] = [running.names.get(name) for name in it.names]
+        values += [inner.get(name) for inner in map(namespace_of, values) for name in it.attributes]
+        values += [each for value in values if type(value) in (list, tuple, set) for each in value]
+        classes = (value for value in values if issubclass(type(value), type))
+        log += (("opened", owner) for kind in classes for owner in roots.owners_of(kind))
     return log

@@ -11,175 +11,44 @@ from .origins import GENERATED, PROBE, PROJECT, Origins
 from .shapes import members_of, module_of, mro_of, qualified_name
 
 EVERYWHERE = ""
+LOGGING = "logging:"  # the code that logs, as pytest starts the rest of that library in every test
 
 # Modules and packages whose functions only make values, unless their names say that they set one.
 _HARMLESS = frozenset(
-    [
-        "builtins",
-        "abc",
-        "ast",
-        "base64",
-        "binascii",
-        "bisect",
-        "calendar",
-        "codecs",
-        "collections",
-        "colorsys",
-        "configparser",
-        "contextlib",
-        "contextvars",
-        "copy",
-        "csv",
-        "ctypes",
-        "dataclasses",
-        "datetime",
-        "decimal",
-        "difflib",
-        "email",
-        "enum",
-        "errno",
-        "fnmatch",
-        "fractions",
-        "frozen_importlib",
-        "frozen_importlib_external",
-        "functools",
-        "genericpath",
-        "gettext",
-        "glob",
-        "hashlib",
-        "heapq",
-        "hmac",
-        "html",
-        "http",
-        "importlib",
-        "inspect",
-        "io",
-        "ipaddress",
-        "itertools",
-        "json",
-        "keyword",
-        "math",
-        "mimetypes",
-        "numbers",
-        "operator",
-        "os",
-        "pathlib",
-        "pickle",
-        "pkgutil",
-        "platform",
-        "posix",
-        "posixpath",
-        "pprint",
-        "queue",
-        "re",
-        "secrets",
-        "shlex",
-        "shutil",
-        "sre",
-        "ssl",
-        "stat",
-        "statistics",
-        "string",
-        "struct",
-        "sys",
-        "sysconfig",
-        "tempfile",
-        "textwrap",
-        "thread",
-        "threading",
-        "time",
-        "tomllib",
-        "traceback",
-        "types",
-        "typing",
-        "annotationlib",
-        "unicodedata",
-        "unittest",
-        "urllib",
-        "uuid",
-        "warnings",
-        "weakref",
-        "weakrefset",
-        "xml",
-        "zlib",
-        "zoneinfo",
-        "argparse",
-        "asyncio",
-        "logging",
-        "locale",
-        "random",
-        "pytest",
-        "typing_extensions",
-        "attr",
-        "attrs",
-        "packaging",
-        "markupsafe",
-        "pydantic",
-        "pydantic_core",
-        "annotated_types",
-        "numpy",
-        "hypothesis",
-        "pytest_asyncio",
-        "pytest_django",
-        "pygments",
-        "markdown_it",
-        "yaml",
-        "pytz",
-        "dateutil",
-        "mock",
-        "django.test",
-        "django.urls",
-        "django.utils",
-        "django.core.validators",
-        "django.core.exceptions",
-        "django.forms",
-        "django.http",
-        "django.views",
-        "django.db.models",
-        "django.db.transaction",
-        "django.conf",
-        "django.contrib.auth",
-        "django.template",
-        "django.core.paginator",
-        "django.core.files",
-    ]
+    """builtins abc ast base64 binascii bisect calendar codecs collections colorsys
+    configparser contextlib contextvars copy csv ctypes dataclasses datetime decimal
+    difflib email enum errno fnmatch fractions frozen_importlib frozen_importlib_external
+    functools genericpath gettext glob hashlib heapq hmac html http importlib inspect io
+    ipaddress itertools json keyword math mimetypes numbers operator os pathlib pickle
+    pkgutil platform posix posixpath pprint queue re secrets shlex shutil sre ssl stat
+    statistics string struct sys sysconfig tempfile textwrap thread threading time tomllib
+    traceback types typing annotationlib unicodedata unittest urllib uuid warnings weakref
+    weakrefset xml zlib zoneinfo argparse asyncio locale random pytest
+    typing_extensions attr attrs packaging markupsafe pydantic pydantic_core
+    annotated_types numpy hypothesis pytest_asyncio pytest_django pygments markdown_it
+    yaml pytz dateutil mock django.test django.urls django.utils django.core.validators
+    django.core.exceptions django.forms django.http django.views django.db.models
+    django.db.transaction django.conf django.contrib.auth django.contrib.contenttypes django.template
+    django.core.paginator django.core.files""".split()
 )
 _NEVER_HARMLESS = frozenset(
-    [
-        "exec",
-        "print",
-        "chdir",
-        "putenv",
-        "unsetenv",
-        "remove",
-        "unlink",
-        "rename",
-        "rmtree",
-        "system",
-        "start",
-        "run",
-        "warn",
-        "reload",
-        "fork",
-        "connect",
-        "addHandler",
-        "removeHandler",
-        "addFilter",
-        "captureWarnings",
-        "__enter__",
-        "stop",
-    ]
+    """exec chdir putenv unsetenv unlink rename rmtree start run reload fork connect removeHandler
+    captureWarnings __enter__ getcontext posix.system posix.remove""".split()
 )
 # Libraries in which an effect is known to stay, by the module that causes it.
-_SCOPES = {"django.db.models.base": "django/db/"}
+_SCOPES = {"django.db.models.base": "django/db/", "django.urls.converters": "django/urls/"}
 
 
 def _scope(module: str, name: str) -> str | None:
+    if module == "logging":
+        return LOGGING if name in _NEVER_HARMLESS or is_setter(name) else None
     if module in _SCOPES:
         return _SCOPES[module]
     words = module.lstrip("_").split(".")
     is_listed = any(".".join(words[:n]) in _HARMLESS for n in range(1, len(words) + 1))
-    is_harmless = is_listed and name not in _NEVER_HARMLESS and not is_setter(name)
+    is_harmless = (
+        is_listed and _NEVER_HARMLESS.isdisjoint((name, f"{module}.{name}")) and not is_setter(name)
+    )
     return None if is_harmless else EVERYWHERE
 
 

@@ -5,34 +5,29 @@ from __future__ import annotations
 import re
 import sys
 from collections import deque
+from operator import is_
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 from .bytecode import Names
+from .identity import identity
 from .origins import PROJECT, RUNNER, Origins, namespace_of
 from .record import ATTRIBUTE, LIBRARY, PROCESS, SEEDED, Root, Writes
 from .shapes import members_of, module_of, shape_of
 
 is_setter = re.compile(
-    r"_*(?:set(?!attr$|default$|$)|add_?[a-zA-Z]|(?:un)?register|(?:un)?install|seed$|init$|use$"
-    r"|(?:dis|en)able|(?:de)?activate|configure|\w*Config$|umask$|tzset$|patch_|\w*textdomain$"
+    r"_*(?:set(?!attr$|default$|_rollback$|$)|add_?[a-zA-Z]|(?:un)?register|(?:un)?install|seed$|init$|use$"
+    r"|(?:dis|en)able|(?:de)?activate|configure|\w*Config$|umask$|tzset$|patch_all$|\w*textdomain$"
     r"|field_size_limit$|\w*filter(?:warnings)?$(?<!^filter))"
 ).match
 _PLAIN = (str, bytes, int, float, bool, type(None), tuple, frozenset)
+_PLAIN_KINDS = frozenset(map(identity, _PLAIN))
 _FUNCTIONS = (FunctionType, BuiltinFunctionType)
 _CONTAINERS = (dict, list, set, deque)
 # `process` compares what these modules set, or pytest puts it back after each test.
-_COMPARED_ELSEWHERE = (
-    "builtins",
-    "sys",
-    "logging",
-    "warnings",
-    "signal",
-    "locale",
-    "gc",
-    "decimal",
-)
+_COMPARED_ELSEWHERE = """builtins sys logging warnings signal locale gc decimal""".split()
 _NOT_WATCHED = ("environ", "environb", "modules", "path", "meta_path", "path_importer_cache")
+_SETTING_METHODS = frozenset("connect disconnect register unregister subscribe listen".split())
 _READ_FROM_C = ("builtins", "sys")
 _DEPTH, _MOST_COPIED = 2, 5_000
 
@@ -54,11 +49,13 @@ class _Watched:
         """The names that are bound anew, with their values. A container goes by its own name."""
         before, now = self._before, self._copy()
         self._before = now
+        old, new = (it.values() if self._kind is dict else it for it in (before, now))
+        if len(old) == len(new) and all(map(is_, old, new)):
+            return {}
         if self.is_namespace:
             names = [it for it in now if before.get(it, before) is not now[it]]
             return {it: now.get(it) for it in (*names, *(before.keys() - now.keys()))}
-        old, new = (it.values() if self._kind is dict else it for it in (before, now))
-        return {} if [*map(id, old)] == [*map(id, new)] else {self.name: self.value}
+        return {self.name: self.value}
 
 
 class Libraries:
@@ -71,7 +68,8 @@ class Libraries:
         self._objects: dict[str, list[Any]] = {}  # that it has not named
         self._watched: dict[str, list[_Watched]] = {}
         self._by_object: dict[int, list[_Watched]] = {}
-        self._setters: dict[str, list[tuple[str, str]]] = {}
+        self._setters: dict[str, list[tuple[str, str]]] = {}  # each with its modules and files
+        self._imported: set[tuple[str, str]] = set()  # those that the project has as globals
 
     def want(self, names: set[str]) -> None:
         new = names - self._wanted
@@ -100,14 +98,16 @@ class Libraries:
         for name, value in [(last, module), *namespace_of(module).items()]:
             kind = type(value)
             if kind in _FUNCTIONS:
-                if is_setter(name) and module_name.partition(".")[0] not in _COMPARED_ELSEWHERE:
-                    code = getattr(value, "__code__", None)
-                    file = self._origins[code.co_filename].path if code else ""
-                    self._setters.setdefault(name, []).append((last, file))
+                if (
+                    is_setter(name)
+                    and self._file_of(value) != "contextlib.py"
+                    and module_name.partition(".")[0] not in _COMPARED_ELSEWHERE
+                ):
+                    self._setters.setdefault(name, []).append((last, self._file_of(value)))
                 if kind is FunctionType:
-                    self.named.setdefault(id(value), (value, (str(value.__module__), name)))
-            elif not (issubclass(kind, _PLAIN) or name.startswith("__")):
-                self.named.setdefault(id(value), (value, (module_name, name)))
+                    self.named.setdefault(identity(value), (value, (str(value.__module__), name)))
+            elif not (identity(kind) in _PLAIN_KINDS or name.startswith("__")):
+                self.named.setdefault(identity(value), (value, (module_name, name)))
                 if name in self._wanted:
                     self.watch(name, value)
                 else:
@@ -116,16 +116,18 @@ class Libraries:
     def alias(self, names: dict[str, Any]) -> None:
         """A module of the project may have a library's object under another name."""
         for name, value in list(names.items()):
-            if id(value) in self._by_object and name not in self._watched:
+            if identity(value) in self._by_object and name not in self._watched:
                 self.watch(name, value)
+            elif name in self._setters and type(value) in _FUNCTIONS:
+                self._imported.add((name, self._file_of(value)))
 
     def watch(self, name: str, value: Any) -> None:
         """For the steps whose code has this name."""
         if name not in _NOT_WATCHED or issubclass(type(value), ModuleType):
-            if id(value) not in self._by_object:
-                self._by_object[id(value)] = self._parts(name, value, _DEPTH)
+            if identity(value) not in self._by_object:
+                self._by_object[identity(value)] = self._parts(name, value, _DEPTH)
             known = self._watched.setdefault(name, [])
-            known += [it for it in self._by_object[id(value)] if it not in known]
+            known += [it for it in self._by_object[identity(value)] if it not in known]
 
     def watch_names(self, name: str, namespace: dict[Any, Any]) -> None:
         """Of one of the runner's objects, on which tests may set attributes."""
@@ -152,30 +154,45 @@ class Libraries:
         inner = (self._parts(str(field), it, depth - 1) for field, it in list(fields.items()))
         return [_Watched(name, fields, True), *(it for parts in inner for it in parts)]
 
-    def changes(self, names: Names) -> dict[Root, Any]:
+    def changes(self, names: Names, is_testing: bool) -> dict[Root, Any]:
         """What project code with these names may have written, and what is there now."""
         found: dict[Root, Any] = {}
         mentioned = names.globals | names.attributes
+        calls_setter = is_testing and not _SETTING_METHODS.isdisjoint(names.attributes)
         for watched in {
             it for name in mentioned & self._watched.keys() for it in self._watched[name]
         }:
             for name, value in watched.changed().items():
                 # A library's changes to its own names are its caches, and its submodules.
-                is_submodule = issubclass(type(value), ModuleType) and id(value) in self.named
-                if not watched.is_namespace or (name in names.stored and not is_submodule):
+                is_submodule = issubclass(type(value), ModuleType) and identity(value) in self.named
+                is_runners = module_of(type(value)) == "_pytest.capture" or value is vars(sys).get(
+                    f"__{name}__", self
+                )
+                is_stored = name in names.stored and not (is_submodule or is_runners)
+                # A container is the project's to change if it names it, or calls such as `connect`.
+                if is_stored if watched.is_namespace else name in mentioned or calls_setter:
                     is_global = watched.name in _READ_FROM_C or name.startswith("__")
                     found["", PROCESS if is_global else ATTRIBUTE, name] = value
         return found
 
     def settings(self, names: Names) -> Writes:
-        """Calls such as `mimetypes.add_type`, whose effect cannot be compared."""
+        """One function's calls such as `mimetypes.add_type`, whose effect cannot be compared."""
         found: Writes = {}
         mentioned = names.globals | names.attributes
         for name in mentioned & self._setters.keys():
             for module, file in self._setters[name]:
-                if module in mentioned or name in names.globals:
-                    found[("", ATTRIBUTE, module), b""] = None
-                    found.update({(("", LIBRARY, file), b""): None} if file else {})
+                if module in mentioned or (
+                    name in names.globals and (name, file) in self._imported
+                ):
+                    cell = ("", LIBRARY, file) if file else ("", ATTRIBUTE, module)
+                    found[cell, b""] = None
         if "seed" in mentioned:
             found[("", SEEDED, "random"), b""] = None
         return found
+
+    def _file_of(self, function: Any) -> str:
+        return (
+            self._origins[function.__code__.co_filename].path
+            if type(function) is FunctionType
+            else ""
+        )

@@ -11,26 +11,7 @@ ORDERS, RESULT, BEGUN = "orders", "result", "begun"
 SELECTED, ALL_FILES, WHOLE = range(3)
 
 Cause = tuple[str, str]
-"""A key of CAUSES, and what it is about."""
-CAUSES = {
-    "body": "ran `{}`, which changed",
-    "root": "reach `{}`, which changed",
-    "source": "depend on the text or line numbers of {}, which changed",
-    "input": "used {}",
-    "import": "may import `{}`, which came or went",
-    "effect": "come after {}, which acts outside the project, and changed",
-    "start": "come after the start-up, which used {}",
-    "collection": "ask which tests or subclasses there are",
-    "service": "talk to {}",
-    "state": "reach `{}`, which an earlier test may now leave in another state",
-    "writer": "leave state that a stale test reaches",
-    "failed": "failed last time, or ran beside a test that did",
-    "not run": "were stale last time, and did not get to run",
-    "doubt": "have yet to run after the tests whose state they reach",
-    "unreported": "have reports that cannot be kept",
-    "plugin": "use a plugin that judges the run at its end",
-    "missed": "once failed where they would have been reused",
-}
+"""A kind of reason for which tests are stale, and what it is about."""
 
 
 def shown(root: Root, modules: dict[str, Module]) -> str:

@@ -25,6 +25,10 @@ class Origin(NamedTuple):
     path: str = ""  # from the root of the work tree, or from the folder that libraries are in
 
     @property
+    def folder(self) -> str:
+        return self.path.rpartition("/")[0] or self.library
+
+    @property
     def library(self) -> str:
         return self.path.partition("/")[0].removesuffix(".py")
 

@@ -10,6 +10,7 @@ import os
 import sys
 import warnings
 from contextvars import copy_context
+from time import sleep as _sleep
 from types import ModuleType
 from typing import Any
 
@@ -23,6 +24,7 @@ _SIGNALS = [
     for name in ("INT", "TERM", "HUP", "PIPE", "CHLD", "USR1", "USR2")
 ]
 _variables, _getcwd = os.environ._data, os.getcwd  # type: ignore[attr-defined]
+_THREAD_WAITS = 10
 _SET_BY_PYTEST = b"PYTEST_CURRENT_TEST"
 
 
@@ -77,7 +79,9 @@ def _state() -> dict[str, object]:
         gc.isenabled(),
     )
     for variable, value in copy_context().items():
-        if variable.name == "current_context" and (decimal := sys.modules.get("decimal")):
+        if variable.name in ("current_context", "decimal_context") and (
+            decimal := sys.modules.get("decimal")
+        ):
             if (now := _settings_of(value)) != _settings_of(decimal.DefaultContext):
                 found["the decimal context"] = now
         elif not (type(value) is dict and variable.name.startswith("asgiref")):
@@ -92,11 +96,15 @@ def _settings_of(context: Any) -> object:
 
 class Process:
     def __init__(self) -> None:
-        self._state, self._modules = _state(), dict(sys.modules)
+        self._state, self._modules, self._threads = _state(), dict(sys.modules), _thread._count()
 
     def changes(self, names_modules: bool) -> Writes:
         """Since the last call. `names_modules` says that project code may have had sys.modules."""
-        before, now = self._state, _state()
+        # A thread that has been told to end may take a moment to.
+        for _ in range(_THREAD_WAITS):
+            if _thread._count() > self._threads:
+                _sleep(0.001)
+        before, now, self._threads = self._state, _state(), _thread._count()
         self._state = now
         names = (
             [it for it in before | now if before.get(it) != now.get(it)] if before != now else []

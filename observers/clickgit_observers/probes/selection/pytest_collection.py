@@ -16,6 +16,8 @@ from .pytest_plugins import Plugins
 from .record import START, TestFile
 from .session import Session
 
+_VERY_MANY = 200
+
 
 class Collection:
     def __init__(self, session: Session, plugins: Plugins, pytest: Any) -> None:
@@ -24,6 +26,7 @@ class Collection:
         self.items = Items(session.recorder, pytest)
         self.nodes: dict[str, Any] = {}  # the collector of each file
         self.deselected: Counter[str] = Counter()
+        self._unwanted: dict[str, dict[str, int]] = {}
         self.comparison: Comparison | None = None
         self._may_skip: bool | None = None
         self._open, self._must_fail = "", False
@@ -50,10 +53,10 @@ class Collection:
         before = session.files.get(path)
         may_skip = is_module and (not before or self.nodes[path] is collector)
         step = recorder.step_of(path)
-        session.files[path] = TestFile(step, before.loads if before else [], may_skip, 0)
+        session.files[path] = TestFile(step, before.loads if before else [], may_skip, 0, {})
         self.nodes[path], self._open, self._known = collector, path, set(sys.modules)
         self._warnings = self._warnings_so_far()
-        recorder.watcher.test_file, recorder.watcher.direct_loads = path, []
+        recorder.imports.test_file, recorder.imports.direct_loads = path, []
         if recorder.has_run_project_code() or len(session.files) == 1:
             session.end_import()
         recorder.enter(step)
@@ -62,8 +65,8 @@ class Collection:
         session, recorder, path = self._session, self._recorder, self._open
         if not path:
             return
-        left, watcher = session.end_import(), recorder.watcher
-        own = watcher.imports.get(path)
+        left, imports = session.end_import(), recorder.imports
+        own = imports.by_path.get(path)
         if path not in session.skipped:
             has_warned = self._warnings_so_far() > self._warnings
             if left.writes or has_warned or not own or own.effects or own.is_late:
@@ -74,11 +77,11 @@ class Collection:
         new = sys.modules.keys() - self._known - {own and own.names.get("__name__")}
         loads = [
             *session.files[path].loads,
-            *(it for it in watcher.direct_loads if it in new),
+            *(it for it in imports.direct_loads if it in new),
             *sorted(new),
         ]
         session.files[path] = session.files[path]._replace(loads=list(dict.fromkeys(loads)))
-        self._open = watcher.test_file = ""
+        self._open = imports.test_file = ""
         recorder.enter(START)
 
     def _warnings_so_far(self) -> int:
@@ -121,8 +124,10 @@ class Collection:
         while True:
             session.end_import()
             self.comparison = found = session.compare()
-            needs_all = session.skipped and self._needs_all(found, items)
+            needs_all = (session.skipped or session.abridged) and self._needs_all(found, items)
             wanted = set(session.skipped) if needs_all else session.files_to_import(found)
+            if any(needs_all or session.files[it].step & found.affected for it in session.abridged):
+                session.ask_again("more test files have to be imported", imports_all=True)
             if not wanted:
                 return
             # Imported now, a file would meet what the files after it have written.
@@ -131,6 +136,8 @@ class Collection:
                 return
             session.skipped -= wanted
             for path in [it for it in session.files if it in wanted]:
+                if not (needs_all or session.files[path].step & found.affected):
+                    session.abridged.update([path] if session.old.files[path].unwanted else ())
                 self._import_late(runner, items, path)
             ranks = {path: at for at, path in enumerate(session.files)}
             items.sort(key=lambda it: ranks.get(self.items.file_of(it), 0))
@@ -159,7 +166,7 @@ class Collection:
                 return True
         imported = (
             it.names.get("__name__")
-            for p, it in self._recorder.watcher.imports.items()
+            for p, it in self._recorder.imports.by_path.items()
             if p not in session.skipped
         )
         if not {old.modules[path].name for path in session.skipped}.isdisjoint(imported):
@@ -175,9 +182,19 @@ class Collection:
             groups[group] = groups.get(group, False) or item.nodeid in known
         return not all(groups.values())
 
+    def is_unwanted(self, collector: Any, name: str) -> bool:
+        session, path = self._session, self._open
+        return (
+            path in session.abridged
+            and f"{collector.nodeid}::{name}" in session.old.files[path].unwanted
+        )
+
     def deselect(self, items: list[Any]) -> None:
-        for parent, number in Counter(it.parent for it in items).items():
-            self.deselected[self.items.file_of(parent)] += number
+        functions = Counter((it.parent, getattr(it, "originalname", "")) for it in items)
+        for (parent, name), number in functions.items():
+            self.deselected[path := self.items.file_of(parent)] += number
+            if number >= _VERY_MANY:
+                self._unwanted.setdefault(path, {})[f"{parent.nodeid}::{name}"] = number
 
     def count_in_skipped(self, runner: Any) -> int:
         """Have the terminal count the tests of the files that were left out. Returns their number."""
@@ -186,6 +203,11 @@ class Collection:
         for path in session.skipped:
             self.deselected[path] = session.old.files[path].deselected
         deselected = sum(self.deselected[path] for path in session.skipped)
+        for path in session.skipped | session.abridged:
+            self._unwanted[path] = unwanted = session.old.files[path].unwanted
+            if path in session.abridged:
+                self.deselected[path] += sum(unwanted.values())
+                deselected += sum(unwanted.values())
         if terminal := runner.config.pluginmanager.get_plugin("terminalreporter"):
             terminal._numcollected += tests + deselected
             if deselected:
@@ -194,8 +216,10 @@ class Collection:
 
     def tests(self, items: list[Any]) -> list[Found]:
         session = self._session
+        wanted = {it.nodeid.partition("[")[0] for it in items} if self._unwanted else set()
         for path, file in session.files.items():
-            session.files[path] = file._replace(deselected=self.deselected[path])
+            unwanted = {it: n for it, n in self._unwanted.get(path, {}).items() if it not in wanted}
+            session.files[path] = file._replace(deselected=self.deselected[path], unwanted=unwanted)
         found = [self.items.find(it) for it in items]
         for test in found:
             if test.file in session.files and is_ordered_across_files(test.item):

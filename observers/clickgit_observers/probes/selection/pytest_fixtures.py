@@ -9,10 +9,12 @@ from itertools import islice
 from typing import Any
 
 from ..patching import wrap
+from .code import Log
+from .identity import identity
+from .pytest_plugins import is_known
 from .record import FIXTURE, Root, Steps, Writes
 from .recorder import Recorder
 from .walker import Holding
-from .watcher import Log
 
 _MOST_FILES = 500
 _walk, _stat = os.walk, os.stat  # tests may replace them
@@ -56,7 +58,7 @@ class Fixtures:
                 return original(fixture, request)
             before = fixture.cached_result
             if before is not None and not hasattr(request, "param"):
-                self._use(self._active.get(id(fixture)))
+                self._use(self._active.get(identity(fixture)))
                 return original(fixture, request)
             name = f"{fixture.baseid}::{fixture.argname}"
             made = _Fixture(("", FIXTURE, name), fixture.scope == "class")
@@ -66,12 +68,12 @@ class Fixtures:
             finally:
                 if fixture.cached_result is not before:
                     self._begin(fixture, made)
-                self._use(self._active.get(id(fixture)))
+                self._use(self._active.get(identity(fixture)))
 
         @wrap(definition, "finish")
         def finish(original: Any, fixture: Any, request: Any) -> Any:
             __tracebackhide__ = True
-            if not (ending := self._active.pop(id(fixture), None)):
+            if not (ending := self._active.pop(identity(fixture), None)):
                 return original(fixture, request)
             if ending.holding:
                 self._recorder.roots.walker.release(ending.holding)
@@ -97,10 +99,11 @@ class Fixtures:
                 recorder.resume_part(part)
 
     def _begin(self, definition: Any, fixture: _Fixture) -> None:
-        self._active[id(definition)] = fixture
+        self._active[identity(definition)] = fixture
         self._all.append(fixture)
         value = definition.cached_result and definition.cached_result[0]
-        if value is not None:
+        code = getattr(definition.func, "__code__", None)
+        if value is not None and not (code and is_known(self._recorder.origins[code.co_filename])):
             fixture.holding = holding = Holding(fixture.root, value, is_passing=True)
             try:
                 self._recorder.roots.watch(holding)

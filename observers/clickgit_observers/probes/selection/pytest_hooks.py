@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import gc
 import os
 import sys
 from collections.abc import Callable, Generator
@@ -47,6 +48,12 @@ class _Plugin:
     def pytest_make_collect_report(self, collector: Any) -> Any:
         return self._guarded(lambda: self._collection.skip(collector))
 
+    @_hook(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: Any, name: str) -> list[Any] | None:
+        return (
+            [] if self._session.abridged and self._collection.is_unwanted(collector, name) else None
+        )
+
     @_hook(wrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(
         self, session: Any, items: list[Any]
@@ -76,7 +83,9 @@ class _Plugin:
             return None
         schedule = None if self._session.again else self._guarded(lambda: self._plan(session))
         if self._loop and schedule and not self._session.again:
+            gc.freeze()
             self._loop.run(schedule)
+            self._thaw()
         if self._session.again:
             self._end_quietly()
         if not (self._loop and schedule):
@@ -100,6 +109,17 @@ class _Plugin:
         self._loop = Loop(session, collection, self._plugins, runner, self._pytest)
         return schedule
 
+    def _thaw(self) -> None:
+        """A file that was left open can fail the run, but only once the collector has found it."""
+        filters = (
+            *self._config.getini("filterwarnings"),
+            *(self._config.option.pythonwarnings or ()),
+        )
+        if any(it.startswith("error") for it in (*filters, *sys.warnoptions)):
+            gc.unfreeze()
+            gc.collect()
+            gc.freeze()
+
     def _end_quietly(self) -> None:
         """The next run gives the summary, and this one must leave no failure behind for it."""
         plugins = self._config.pluginmanager
@@ -115,6 +135,7 @@ class _Plugin:
 def install(config: Any, folder: str) -> None:
     pytest, process = sys.modules["pytest"], os.getpid()
     session = Session(folder, (pytest.Session.Failed, pytest.exit.Exception))
+    gc.freeze()  # or each full collection would go through the record
     plugin = _Plugin(session, config)
     session.recorder.watcher.start()
     session.recorder.enter(START)

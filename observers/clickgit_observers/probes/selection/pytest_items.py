@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from .arrangement import Found
+from .code import Fact
+from .identity import identity
 from .record import Holds
 from .recorder import Recorder
 from .walker import Holding, digest_of
-from .watcher import Fact
 
 _PARAMETERS = "(parameters)"  # in place of a class, for the root that holds a test's
 
@@ -43,6 +44,17 @@ class Items:
                 *facts,
                 *(("attributes", it) for it in own if type(it) is str and it.isidentifier()),
             ]
+            dotted = (
+                it
+                for it in own
+                if type(it) is str and "." in it and it.replace(".", "").isidentifier()
+            )
+            facts += (
+                (table, word)
+                for it in dotted
+                for word in it.split(".")
+                for table in ("attributes", "imported")
+            )
             own = (*parameters, *own)
         elif type(item).__name__ == "DoctestItem":
             digest, own = self._of_fixtures(item), item.dtest.docstring
@@ -63,16 +75,16 @@ class Items:
         return Found(item.nodeid, identity, file, self.group_of(item), item)
 
     def _of_mark(self, mark: Any, file: str) -> tuple[Any, bytes, Holds]:
-        if id(mark) not in self._marks:
+        if identity(mark) not in self._marks:
             value = mark.name, mark.args, *mark.kwargs.items()
             self._roots.walker.walk(
                 holding := Holding((file, _PARAMETERS, ""), value), watches=False
             )
-            self._marks[id(mark)] = mark, holding.digest, holding.holds
-        return self._marks[id(mark)]
+            self._marks[identity(mark)] = mark, holding.digest, holding.holds
+        return self._marks[identity(mark)]
 
     def _of_function(self, item: Any, file: str) -> tuple[bytes, list[Fact]]:
-        if (key := (id(item.parent), item.originalname)) not in self._functions:
+        if (key := (identity(item.parent), item.originalname)) not in self._functions:
             owners = [(file, ""), *(self._roots.owners_of(item.cls) if item.cls else ())]
             facts: list[Fact] = [("live", it) for it in owners]
             facts += (("roots", (*it, item.originalname)) for it in owners)

@@ -19,7 +19,8 @@ from .schedule import Schedule
 from .session import Session
 from .walker import Holding
 
-_UNIT_SECONDS = 0.025
+_UNIT_SECONDS, _CLASS_SECONDS = 0.025, 0.2
+_MOST_OVERHEAD = 0.1  # the share of time for comparing state, which makes units longer if need be
 # A test that uses these can tell that it is watched.
 _SEES_US = frozenset(
     ("use_tool_id", "getrefcount", "get_referrers", "get_objects", "tracemalloc", "gc")
@@ -45,6 +46,11 @@ class Loop:
         self.reports: list[Any] | None = None  # of the test that is running
         self.warned: list[Any] = []
         self._unit: Unit | None = None
+        slow = (
+            it for unit in session.old.units if unit.seconds > _UNIT_SECONDS for it in unit.tests
+        )
+        self._slow = {it[0] for it in slow if sum(it[3]) > _UNIT_SECONDS}
+        self._closings = [0.0]  # the seconds of the last few
         self._is_stale = self._has_stepped_out = False
 
     def _watch_plugin(self, plugin: Any) -> Holding:
@@ -160,9 +166,10 @@ class Loop:
 
     def _open(self, test: Found, is_stale: bool) -> None:
         recorder = self._recorder
-        if self._unit and self._unit.file != test.file:
+        if self._unit and (self._unit.file != test.file or test.id in self._slow):
             self._close()
         if not self._unit:
+            self._tear_down(test.item)
             if self._has_stepped_out:
                 self._has_stepped_out = False
                 recorder.forget_changes()
@@ -200,7 +207,16 @@ class Loop:
         self._unit = unit._replace(seconds=unit.seconds + seconds, due=unit.due or due)
         if has_failed:
             self._hear_of_failure(test)
-        if due or self._unit.seconds >= _UNIT_SECONDS:
+        longest = max(_UNIT_SECONDS, min(self._closings) / _MOST_OVERHEAD)
+        following = self._following.get(item)
+        # What such a class sets up for its tests would show as state that a unit has left.
+        if (
+            following
+            and following.parent is item.parent
+            and type(item.parent).__name__ == "UnitTestCase"
+        ):
+            longest = max(longest, _CLASS_SECONDS)
+        if due or self._unit.seconds >= longest:
             self._close()
 
     def _hear_of_failure(self, test: Found) -> None:
@@ -225,7 +241,8 @@ class Loop:
 
     def _close(self) -> None:
         if unit := self._unit:
-            self._unit = None
+            self._unit, began = None, perf_counter()
             left = self._recorder.leave()
+            self._closings = [*self._closings[-4:], perf_counter() - began]
             left.writes.update(self._fixtures.file_writes())
             self._schedule.add(unit._replace(writes=left.writes, fills=left.fills), self._is_stale)

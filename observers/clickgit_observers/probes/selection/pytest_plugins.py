@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .bytecode import instructions, with_inner_code
-from .origins import PROBE, PROJECT, RUNNER, Origins
+from .origins import INSTALLED, PROBE, PROJECT, RUNNER, Origin, Origins
 
 # With these, every test runs. Each is named as pytest stores it, and as it is typed.
 _WHOLE_RUN_OPTIONS = {
@@ -33,54 +33,19 @@ _WHOLE_RUN_OPTIONS = {
 _SHUFFLERS = ("pytest_randomly",)
 # Plugins that judge each test by itself, or only once an option of theirs is given.
 _KNOWN = frozenset(
-    [
-        "anyio",
-        "pytest_asyncio",
-        "pytest_django",
-        "pytest_mock",
-        "pytest_timeout",
-        "pytest_cov",
-        "xdist",
-        "testmon",
-        "faker",
-        "pytest_subtests",
-        "pytest_rerunfailures",
-        "_hypothesis_pytestplugin",
-        "hypothesis",
-        "pytest_forked",
-        "random_order",
-        "pytest_trio",
-        "typeguard",
-        "time_machine",
-        "requests_mock",
-        "respx",
-        "pytest_httpx",
-        "syrupy",
-        "pytest_benchmark",
-        "pytest_dependency",
-        "pytest_metadata",
-    ]
+    """anyio pytest_asyncio pytest_django pytest_mock pytest_timeout pytest_cov xdist testmon
+    faker pytest_subtests pytest_rerunfailures _hypothesis_pytestplugin hypothesis
+    pytest_forked random_order pytest_trio typeguard time_machine requests_mock respx
+    pytest_httpx syrupy pytest_benchmark pytest_dependency pytest_metadata""".split()
 )
 # At its end, each of these speaks of all the tests that have its fixture or mark.
 _JUDGED_AT_THE_END = frozenset(("snapshot", "benchmark", "dependency"))
-_IN_TESTS = [
-    "pytest_runtest_protocol",
-    "pytest_runtest_setup",
-    "pytest_runtest_call",
-    "pytest_runtest_teardown",
-    "pytest_runtest_makereport",
-    "pytest_pyfunc_call",
-    "pytest_fixture_setup",
-]
+_IN_TESTS = """pytest_runtest_protocol pytest_runtest_setup pytest_runtest_call
+    pytest_runtest_teardown pytest_runtest_makereport pytest_pyfunc_call
+    pytest_fixture_setup""".split()
 _AT_THE_END = ("pytest_sessionfinish", "pytest_terminal_summary")
-_ON_ITEMS = [
-    "pytest_collection_modifyitems",
-    "pytest_collection_finish",
-    "pytest_itemcollected",
-    "pytest_deselected",
-    "pytest_collectreport",
-    "pytest_report_collectionfinish",
-]
+_ON_ITEMS = """pytest_collection_modifyitems pytest_collection_finish pytest_itemcollected
+    pytest_deselected pytest_collectreport pytest_report_collectionfinish""".split()
 _ON_REPORTS = [
     "pytest_runtest_logreport",
     "pytest_runtest_logstart",
@@ -89,28 +54,8 @@ _ON_REPORTS = [
 ]
 # A hook that uses none of these treats each test alone, as when it adds a mark.
 _WEIGHS_ITEMS = frozenset(
-    [
-        "len",
-        "sort",
-        "sorted",
-        "reverse",
-        "reversed",
-        "shuffle",
-        "insert",
-        "pop",
-        "index",
-        "exit",
-        "fail",
-        "add",
-        "setdefault",
-        "Counter",
-        "any",
-        "all",
-        "enumerate",
-        "zip",
-        "print",
-        "write_line",
-    ]
+    """len sort sorted reverse reversed shuffle insert pop index exit fail add setdefault
+    Counter any all enumerate zip print write_line""".split()
 )
 _RAISE = opcode.opmap["RAISE_VARARGS"]
 
@@ -181,6 +126,11 @@ class Plugins:
         files = (vars(it).get("__file__") for it in plugins if isinstance(it, type(sys)))
         origins = (self._origins[it] for it in files if it)
         return {it.path for it in origins if it.kind == PROJECT}
+
+
+def is_known(origin: Origin) -> bool:
+    """Such a plugin's fixtures leave no state from one test to the next."""
+    return origin.kind == INSTALLED and origin.library in _KNOWN
 
 
 def is_judged_at_the_end(item: Any) -> bool:

@@ -10,20 +10,8 @@ from .record import Test
 
 _PHASES = ("setup", "call", "teardown")
 _USUAL_FIELDS = frozenset(
-    [
-        "nodeid",
-        "location",
-        "keywords",
-        "outcome",
-        "longrepr",
-        "when",
-        "user_properties",
-        "sections",
-        "duration",
-        "start",
-        "stop",
-        "extra",
-    ]
+    """nodeid location keywords outcome longrepr when user_properties sections duration start
+    stop extra""".split()
 )
 
 

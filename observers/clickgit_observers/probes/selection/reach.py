@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from .record import (
-    ANY_NAME,
+    ANY_MODULE,
     ATTRIBUTE,
     EVERY_STEP,
     IMPORT,
     IMPORTS,
     LIBRARY,
+    NAME,
     NATIVE,
     NOTES,
     OPAQUE,
@@ -26,63 +27,12 @@ from .record import (
 
 # C code asks any object for these, and no bytecode shows that.
 _ASKED_FROM_C = frozenset(
-    [
-        "keys",
-        "items",
-        "values",
-        "get",
-        "read",
-        "readinto",
-        "readline",
-        "readlines",
-        "read1",
-        "peek",
-        "write",
-        "writelines",
-        "flush",
-        "close",
-        "closed",
-        "seek",
-        "tell",
-        "truncate",
-        "fileno",
-        "isatty",
-        "readable",
-        "writable",
-        "seekable",
-        "encoding",
-        "errors",
-        "buffer",
-        "name",
-        "mode",
-        "send",
-        "throw",
-        "append",
-        "extend",
-        "add",
-        "update",
-        "encode",
-        "decode",
-        "utcoffset",
-        "dst",
-        "tzname",
-        "fromutc",
-        "persistent_id",
-        "persistent_load",
-        "find_class",
-        "reducer_override",
-        "find_spec",
-        "create_module",
-        "exec_module",
-        "as_integer_ratio",
-        "numerator",
-        "denominator",
-        "step",
-        "finalize",
-        "inverse",
-        "value",
-        "mro",
-    ]
+    """keys items values get read readinto readline readlines read1 peek write writelines
+    flush close closed seek tell truncate fileno isatty readable writable seekable
+    encoding errors buffer name mode send throw append extend add update encode decode
+    utcoffset dst tzname fromutc persistent_id persistent_load find_class reducer_override
+    find_spec create_module exec_module as_integer_ratio numerator denominator step
+    finalize inverse value mro""".split()
 )
 _MODULE_HOOKS = ("__getattr__", "__dir__", "__path__", "__name__")
 _ONLY_IF_NAMED = ("__all__", *NOTES)
@@ -97,7 +47,7 @@ class Reach:
         self._live, self._opened, self._held = dict(uses.live), dict(uses.opened), dict(uses.roots)
         for path, module in record.modules.items():
             package, _, name = module.name.rpartition(".")
-            naming = uses.attributes.get(name, 0) | (0 if package else uses.installed.get(name, 0))
+            naming = uses.imported.get(name, 0) | (0 if package else uses.installed.get(name, 0))
             self._live[path, ""] = self._live.get((path, ""), 0) | naming
         for subject, library in record.kept:
             if not isinstance(subject, str):
@@ -110,6 +60,7 @@ class Reach:
         for root, holds in record.left.items():
             edges = self._edges.setdefault(root[:2], {})
             edges[root] = edges.get(root, ()) + holds
+        self._named: dict[str, Steps] = {}  # by a value, such as a format string
         self._spread()
 
     def _spread(self) -> None:
@@ -132,9 +83,12 @@ class Reach:
                         held[it] = before | steps
                         if it in edges.get(it[:2], ()):
                             pending[it] = None
-            if (more := held.get(ANY_NAME, 0)) & ~self._opens_all:
-                self._opens_all |= more
-                pending = {root: None for roots in edges.values() for root in roots}
+            names = (it for it in held.items() if it[0][:2] == ("", NAME))
+            if named := {root[2]: it for root, it in names if it != self._named.get(root[2])}:
+                self._named |= named
+                pending.update(
+                    (it, None) for roots in edges.values() for it in roots if it[2] in named
+                )
 
     def of(self, root: Root) -> Steps:
         path, class_name, name = root
@@ -142,16 +96,18 @@ class Reach:
         steps = self._held.get(root, 0)
         if not path:
             return steps
-        live, named = self._live.get(owner, 0), uses.attributes.get(name, 0)
+        live, named = (
+            self._live.get(owner, 0),
+            uses.attributes.get(name, 0) | self._named.get(name, 0),
+        )
         steps |= self._opened.get(owner, 0) | live & self._opens_all
         if name in NOTES:
             return steps | live & (uses.traits.get(READS_NOTES, 0) | self._imports)
         if not class_name:
             if name in _MODULE_HOOKS:
                 return steps | live
-            # Any module but a test file may be had by a computed import, or from sys.modules.
-            steps |= named & live if path in self._record.files else named
-            return steps | live & uses.installed.get(name, 0)
+            unaimed = 0 if path in self._record.files else uses.traits.get(ANY_MODULE, 0)
+            return steps | named & unaimed | live & (named | uses.installed.get(name, 0))
         is_dunder = name[:2] == "__" == name[-2:] and name not in _ONLY_IF_NAMED
         if is_dunder or name in _ASKED_FROM_C or NATIVE in self._values.get(owner, ()):
             return steps | live
@@ -188,7 +144,14 @@ class Reach:
             return steps if kind == SEEDED else steps | by_libraries
         return self.of(cell)
 
-    def opaque_roots(self) -> list[Root]:
-        return [
-            root for roots in self._edges.values() for root, it in roots.items() if OPAQUE in it
-        ]
+    def opaque_users(self) -> dict[Root, Steps]:
+        """For each root with state that cannot be seen, the steps that name it or hold it."""
+        found, uses = {}, self._uses
+        for roots in self._edges.values():
+            for root in (
+                it for it, holds in roots.items() if OPAQUE in holds and it[:2] != ("", PROCESS)
+            ):
+                is_global = root[0] and not root[1]
+                naming = self._held.get(root, 0) | uses.attributes.get(root[2], 0)
+                found[root] = self.of(root) & (naming if is_global else EVERY_STEP)
+        return found

@@ -23,14 +23,17 @@ Holds = tuple[Root | Owner, ...]
 Value = tuple[bytes, bytes, Holds]
 """A root's digest, that of its functions' docstrings and annotations, and what it refers to."""
 Values = dict[Owner, dict[str, Value]]
-Writes = dict[tuple[Root, bytes], bytes | None]
-"""For a root and an entry in it, a digest of what was left there; None if that cannot be told."""
+Key = tuple[Root, bytes]
+"""A root, and perhaps a part of it: a cache's entry, a field that is worked out once, or both."""
+ENTRY_SIZE = 8
+Writes = dict[Key, bytes | None]
+"""For each, a digest of what was left there; None if that cannot be told."""
 
 # State that no module of the project holds is named like a root: no file, one of these, and a name.
 FIXTURE, PROCESS, ATTRIBUTE, LIBRARY = "fixture", "process", "attribute", "library"
 IMPORT, FILE, SEEDED = "import", "file", "seeded"
-# Among what a value holds: state that cannot be seen, and names that are looked up from C.
-OPAQUE, ANY_NAME = ("", "mark", "opaque"), ("", "mark", "any name")
+# Among what a value holds: state that cannot be seen, and a name that it has C code look up.
+OPAQUE, NAME = ("", "mark", "opaque"), "name"
 # A class with a base in C has this member, as C code may ask it for anything.
 NATIVE = "(native)"
 MODULE_BODY = "<module>"
@@ -38,10 +41,14 @@ NOTES = ("__doc__", "__annotations__")
 
 # The traits of a step.
 OPENS_ALL = "opens all"  # it may have used any root of what is live
+ANY_MODULE = "any module"  # it may have had any module, as from sys.modules
+SEES_CACHES = "sees caches"  # it can tell a filled cache from an empty one
 READS_NOTES = "reads notes"  # or the docstring and annotations of anything that it reaches
 READS_POSITIONS = "reads positions"  # line numbers or bytecode
 UNWATCHED = "unwatched"  # some of its code ran where it could not be seen, as in a fork
-SEES_COLLECTION = "sees collection"  # it asked which tests or subclasses there are
+SEES_COLLECTION = (
+    "sees collection"  # it asked which tests there are, or all subclasses of a library's class
+)
 IMPORTS = "imports"  # library code is not followed in it, so it reaches all of each live class
 
 
@@ -54,12 +61,15 @@ class Uses(NamedTuple):
     attributes: dict[str, Steps]
     installed: dict[str, Steps]
     standard: dict[str, Steps]
+    imported: dict[str, Steps]  # the words in the names of modules
+    entries: dict[Key, Steps]  # of caches that show their hits; with no entry, all its users
     live: dict[Owner, Steps]
     opened: dict[Owner, Steps]  # any of its roots may have been used
     notes: dict[Root, Steps]
+    subclasses: dict[Owner, Steps]  # it asked which that class has
     sources: dict[str, Steps]  # modules that count whole
     files: dict[str, Steps]  # opened by Python code other than the runner's
-    libraries: dict[str, Steps]  # whose code started, by package and by file
+    libraries: dict[str, Steps]  # whose code started, by package, folder and file
     traits: dict[str, Steps]
 
     @classmethod
@@ -83,6 +93,12 @@ def union(sets: Iterable[Steps]) -> Steps:
     for steps in sets:
         found |= steps
     return found
+
+
+def descendants(values: Values, owner: Owner) -> dict[Owner, bytes]:
+    """The classes that have it as a base, each with a digest of all its bases."""
+    bases = ((it, members["__bases__"]) for it, members in values.items() if "__bases__" in members)
+    return {it: digest for it, (digest, _, holds) in bases if owner in holds}
 
 
 class Left(NamedTuple):
@@ -115,6 +131,7 @@ class TestFile(NamedTuple):
     loads: list[str]  # the modules that its import was the first to load
     may_skip: bool
     deselected: int
+    unwanted: dict[str, int]  # functions with very many tests, all deselected; and how many
 
 
 Test = tuple[str, bytes, tuple[str, int | None, str], tuple[float, ...], bytes]
@@ -129,7 +146,7 @@ class Unit(NamedTuple):
     seconds: float
     writes: Writes
     fills: Writes
-    due: str = ""  # a key of `orders.CAUSES`, if it has to run whatever changes
+    due: str = ""  # a kind of `orders.Cause`, if it has to run whatever changes
 
 
 class Record(NamedTuple):
@@ -143,12 +160,13 @@ class Record(NamedTuple):
     loaded_later: set[str]
     left: dict[Root, Holds]  # what tests have put into roots
     kept: set[tuple[str | Owner | Root, str]]  # what a library got hold of, and that library
-    fickle: set[Root]  # whose writes have been seen to differ between runs
+    fickle: set[Key]  # whose writes have been seen to differ between runs
+    forgetful: set[Root]  # caches that are emptied so often that no test can rely on an entry
     is_reordered: bool  # the tests do not run file by file
 
     @classmethod
     def none(cls) -> Record:
-        return cls(Uses.none(), {}, {}, {}, [], {}, set(), set(), {}, set(), set(), False)
+        return cls(Uses.none(), {}, {}, {}, [], {}, set(), set(), {}, set(), set(), set(), False)
 
     def dump(self) -> bytes:
         modules = {path: (*it[:3], [*map(tuple, it.effects)]) for path, it in self.modules.items()}

@@ -9,6 +9,8 @@ from typing import Any
 from ..calls import tell
 from ..date_watch import told_dates
 from .bytecode import Names
+from .code import Code, Fact, Log
+from .imports import Import
 from .libraries import Libraries
 from .origins import PROJECT, Origins, namespace_of
 from .process import Process
@@ -17,16 +19,18 @@ from .record import (
     IMPORT,
     IMPORTS,
     PROCESS,
+    SEES_CACHES,
     START,
     Left,
     Record,
     Steps,
     Uses,
+    Writes,
     union,
 )
 from .roots import Roots
 from .walker import Holding, TooLarge, digest_of
-from .watcher import Code, Fact, Import, Log, Watcher
+from .watcher import Watcher
 
 _MOST_IN_A_WRITE = 500
 _PACKAGE_FIXTURES = ("setup_module", "setUpModule", "teardown_module", "tearDownModule")
@@ -48,8 +52,8 @@ def uses_of(logs: Iterable[tuple[Steps, Log]]) -> Uses:
 
 def names_of(log: Log) -> Names:
     """Those of the project's own code in it."""
-    found = Names(set(), set(), set())
-    for entry in log:
+    found = Names.none()
+    for entry in dict.fromkeys(log):
         if type(entry) is Code and entry.origin.kind == PROJECT:
             for names, more in zip(found, entry.names, strict=True):
                 names |= more
@@ -62,7 +66,7 @@ class Recorder:
         self.libraries = Libraries(self.origins)
         self.roots = Roots(self.origins, self.libraries.named)
         self.watcher = Watcher(self.origins, self.roots, self.libraries)
-        self._process = Process()
+        self.imports, self._process = self.watcher.imports, Process()
         self.logs: dict[Steps, Log] = {}
         self.shared_logs: list[tuple[Steps, Log]] = []  # of fixtures, with their users
         self.parts: dict[int, Steps] = {}
@@ -74,6 +78,7 @@ class Recorder:
             START | CLOSING | union((*self._steps.values(), *(it.step for it in old.units)))
         )
         self._read_until = 0
+        self._settings: dict[Code, Writes] = {}
 
     def new_step(self) -> Steps:
         step = ~self._taken & (self._taken + 1)
@@ -107,25 +112,37 @@ class Recorder:
         self.watcher.begin(log)
 
     def has_run_project_code(self) -> bool:
-        return bool(self.watcher.ended) or len(self.watcher.log) > self._read_until
+        return bool(self.imports.ended) or len(self.watcher.log) > self._read_until
 
     def leave(self) -> Left:
         """What the present step has left behind."""
         watcher = self.watcher
-        ended, watcher.ended = watcher.ended, []
+        ended, self.imports.ended = self.imports.ended, []
         log = watcher.log[self._read_until :]
         names = names_of([*log, *(it for each in ended for it in each.log)])
         self.parts[self.part] |= union(self.step_of(it.path) for it in ended)
         left = self.roots.changes()
+        watcher.log += (("entries", it) for it in self.roots.used_entries)
         self.libraries.adopt()
-        for cell, value in self.libraries.changes(names).items():
+        for cell, value in self.libraries.changes(names, watcher.is_testing).items():
             left.writes[cell, b""] = self._digest(Holding(cell, value))
         left.writes.update(self._process.changes("modules" in names.attributes | names.globals))
         if watcher.is_testing:
-            left.writes.update(self.libraries.settings(names))
+            for known in {it for it in log if type(it) is Code and it.origin.kind == PROJECT}:
+                if known not in self._settings:
+                    self._settings[known] = self.libraries.settings(known.names)
+                left.writes.update(self._settings[known])
+                if self._peeks(known):
+                    watcher.log.append(("traits", SEES_CACHES))
             for running in ended:
                 self._add_late_import(running, left)
         return left
+
+    def _peeks(self, known: Code) -> bool:
+        """Whether it looks at a field that is worked out once, from outside that field's class."""
+        homes = self.roots.walker.kept_fields
+        names = homes.keys() & known.names.attributes
+        return any(known.code.co_qualname.partition(".")[0] not in homes[it] for it in names)
 
     def _digest(self, holding: Holding) -> bytes | None:
         try:
@@ -147,7 +164,7 @@ class Recorder:
 
     def forget_changes(self) -> None:
         """What has happened since the last step is no step's doing."""
-        self.watcher.ended.clear()
+        self.imports.ended.clear()
         self.roots.changes()
         self._process.changes(False)
 
@@ -158,7 +175,7 @@ class Recorder:
         }
 
     def uses(self, only: Steps = -1) -> Uses:
-        imports = self.watcher.imports
+        imports = self.imports.by_path
         logs = [*self.logs.items(), *self.shared_logs]
         logs += ((self.step_of(path), it.log) for path, it in imports.items())
         uses = uses_of((steps, log) for steps, log in logs if steps & only)

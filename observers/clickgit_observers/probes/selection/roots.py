@@ -3,29 +3,28 @@
 from __future__ import annotations
 
 import sys
-from gc import get_referents
 from types import ModuleType
 from typing import Any
 
+from .caches import Cache
+from .identity import identity
 from .origins import Origins, namespace_of
-from .record import NATIVE, Holds, Left, Owner, Root, Value, Values, Writes
+from .record import NATIVE, Holds, Key, Left, Owner, Root, Value, Values
 from .shapes import members_of, module_of, mro_of, native_base, qualified_name
-from .walker import UNCOMPARED, Holding, TooLarge, Walker, is_counter
+from .walker import UNCOMPARED, Holding, Walker, is_counter
 
-_MOST_IN_AN_ENTRY = 500
-_GONE, _CLEARED = b"gone", b"cleared"
+# unittest and Django set these on a test class anew, before they use them.
+_SET_BY_TEST_CASES = frozenset(
+    "client async_client databases tearDown_exceptions cls_atomics atomics _classSetupFailed".split()
+)
+_GONE = b"gone"
 
 
 class _Namespace:
     def __init__(self, owner: Owner, names: dict[str, Any]) -> None:
         self.owner, self.names = owner, names
         self.holdings: dict[str, Holding] = {}
-
-
-class _Cache:
-    def __init__(self) -> None:
-        self.counts = 0, 0
-        self.entries: dict[int, tuple[Any, Holding | None]] = {}
+        self.is_test_case = False
 
 
 class Roots:
@@ -36,18 +35,19 @@ class Roots:
         self.values: Values = {}
         self.left: dict[Root, Holds] = {}
         self.is_collected = False  # from then on, `values` keeps what it has
+        self.used_entries: list[Key] = []  # of caches, up to the last call of `changes`
         self._namespaces: dict[Owner, _Namespace] = {}
         self._unwalked: list[Holding] = []
-        self._caches: dict[int, _Cache] = {}
+        self._caches: dict[int, Cache] = {}
 
     def owner_of(self, value: Any) -> Owner | None:
         """For a module of the project, or a class that can be found in one by its name."""
         if issubclass(type(value), ModuleType):
-            path = self.paths.get(id(namespace_of(value)))
+            path = self.paths.get(identity(namespace_of(value)))
             return (path, "") if path else None
         found: Any
         names, name = namespace_of(sys.modules.get(module_of(value))), qualified_name(value)
-        path, found = self.paths.get(id(names)), None
+        path, found = self.paths.get(identity(names)), None
         for word in name.split(".") if path else ():
             found = names.get(word)
             names = members_of(found) if issubclass(type(found), type) else {}
@@ -68,6 +68,7 @@ class Roots:
 
     def _add_class(self, owner: Owner, kind: type) -> None:
         namespace = self._add(owner, members_of(kind))
+        namespace.is_test_case = any(module_of(it) == "unittest.case" for it in mro_of(kind))
         self.classes.append((owner, kind))
         self._hold(namespace, "__bases__", (type(kind), *mro_of(kind)[1:]))
         if native_base(kind) is not object:
@@ -119,68 +120,63 @@ class Roots:
 
     def changes(self) -> Left:
         """Since the last call."""
-        left = Left({}, {})
+        left, self.used_entries = Left({}, {}), []
         for holder in self.walker.cells.changed():
             if isinstance(holder, _Namespace):
-                self._rebind(holder, left.writes)
+                self._rebind(holder, left)
             elif holder.owned:
-                self._rewalk(holder, left.writes)
+                for holding in (holder, *holder.borrowers):
+                    self._rewalk(holding, left)
         for key, (cache, holding) in list(self.walker.caches.items()):
-            self._refill(cache, self._caches.setdefault(key, _Cache()), holding.root, left)
+            if key not in self._caches:
+                self._caches[key] = Cache(self.walker, holding.root, self._rewalk)
+            self.used_entries += (
+                (holding.root, it) for it in self._caches[key].update(cache, left)
+            )
         self._walk_new()
         return left
 
-    def _rebind(self, namespace: _Namespace, writes: Writes) -> None:
+    def forgetful(self) -> set[Root]:
+        return {it.root for it in self._caches.values() if it.is_forgetful}
+
+    def _rebind(self, namespace: _Namespace, left: Left) -> None:
         names, holdings, members = namespace.names, namespace.holdings, self.values[namespace.owner]
         for name in holdings.keys() - names.keys() - {"__bases__", NATIVE}:
             self.walker.release(holdings.pop(name))
-            writes[(*namespace.owner, name), b""] = _GONE
+            left.writes[(*namespace.owner, name), b""] = _GONE
             if not self.is_collected:
                 del members[name]
         for name, value in list(names.items()):
-            if not _is_root(name) or (name in holdings and holdings[name].value is value):
+            if (name in holdings and holdings[name].value is value) or not _is_root(name):
                 continue
-            is_submodule = name not in holdings and _is_submodule(names, name, value)
+            if self.is_collected and namespace.is_test_case and name in _SET_BY_TEST_CASES:
+                continue
+            # Python makes a class's empty annotations when they are first asked for.
+            is_idle = name not in holdings and (
+                _is_submodule(names, name, value) or (name == "__annotations__" and not value)
+            )
             holding = holdings.setdefault(name, Holding((*namespace.owner, name), value))
             holding.value = value
-            self._rewalk(holding, {} if is_submodule else writes)
+            self._rewalk(holding, Left({}, {}) if is_idle else left)
 
-    def _rewalk(self, holding: Holding, writes: Writes) -> None:
-        before = holding.digest, holding.notes
+    def _rewalk(self, holding: Holding, left: Left) -> None:
+        before, kept = (holding.digest, holding.notes), holding.kept
         self.walker.walk(holding)
         if (holding.digest, holding.notes) != before:
-            writes[holding.root, holding.entry] = holding.digest + holding.notes
+            left.writes[holding.root, holding.entry] = holding.digest + holding.notes
+        for name in kept | holding.kept if kept != holding.kept else ():
+            if (now := holding.kept.get(name, _GONE)) != kept.get(name):
+                (left.writes if name in kept else left.fills)[
+                    holding.root, holding.entry + name
+                ] = now
         if self.is_collected or holding.is_passing or holding.root[:2] not in self.values:
             self.leave(holding)
         else:
             self.values[holding.root[:2]][holding.root[2]] = _value(holding)
 
-    def _refill(self, cache: Any, known: _Cache, root: Root, left: Left) -> None:
-        _, misses, most, size = cache.cache_info()
-        if (misses, size) == known.counts:
-            return
-        known.counts, entries = (misses, size), _entries(cache, most, size)
-        for key in known.entries.keys() - entries.keys():
-            if holding := known.entries.pop(key)[1]:
-                self.walker.release(holding)
-            if most is None or size < most:
-                left.writes[root, _CLEARED] = _CLEARED
-        for key in entries.keys() - known.entries.keys():
-            arguments, result = entries[key]
-            asked, holding = Holding(root, arguments), Holding(root, result, is_passing=True)
-            known.entries[key] = arguments, holding
-            try:
-                self.walker.walk(asked, _MOST_IN_AN_ENTRY, watches=False)
-                holding.entry = asked.digest
-                self.walker.walk(holding)
-                left.fills[root, asked.digest] = holding.digest
-            except TooLarge:
-                left.fills[root, b""] = None
-            self.leave(holding)
-
 
 def _value(holding: Holding) -> Value:
-    return holding.digest, holding.notes, holding.holds
+    return b"".join((holding.digest, *holding.kept.values())), holding.notes, holding.holds
 
 
 def _is_root(name: object) -> bool:
@@ -189,19 +185,3 @@ def _is_root(name: object) -> bool:
 
 def _is_submodule(package: dict[str, Any], name: str, value: Any) -> bool:
     return sys.modules.get(f"{package.get('__name__')}.{name}") is value
-
-
-def _entries(cache: Any, most: int | None, size: int) -> dict[int, tuple[Any, Any]]:
-    """Only the garbage collector is told what an `lru_cache` holds."""
-    parts = get_referents(cache)
-    at = max(
-        n
-        for n, it in enumerate(parts[-8:], len(parts[:-8]))
-        if type(it) is dict and it is not vars(cache)
-    )
-    if most is None or not size:
-        pairs = list(parts[at].items())
-    else:
-        step = (at - 1) // size
-        pairs = list(zip(parts[1:at:step], parts[2:at:step], strict=True))
-    return {id(pair[0]): pair for pair in pairs}

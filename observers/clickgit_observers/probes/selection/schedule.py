@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from .arrangement import Slot
 from .orders import Cause, shown
-from .record import CLOSING, Left, Record, Root, Steps, Unit, Writes, union
-from .writers import Writers, differences
+from .record import CLOSING, Key, Left, Record, Steps, Unit, Writes, union
+from .writers import Writers
+
+_WORTH_A_START = 0.3  # seconds
 
 
 def with_spoiled(old: Record, writers: Writers, stale: dict[Cause, Steps], more: Steps) -> Steps:
@@ -34,6 +36,13 @@ class Schedule:
         running = self.stale & self._intact | union(old.units[at].step for at in new) | CLOSING
         self.needed = writers.needed(running, max(new, default=-1) + 1)
         self.needed |= union(old.units[at].step for at in new if writers.needers(at))
+        # Running a few more writers now is cheaper than another run, should their readers go stale.
+        spare = (
+            writers.needed(writers.exposed(self.stale) & self._intact) & ~self.needed & ~self.stale
+        )
+        imported = union(it.unit.step for it in slots if it.unit and it.tests)
+        if sum(it.seconds for it in old.units if it.step & spare) < _WORTH_A_START:
+            self.needed |= spare & imported
         self.units: list[Unit] = []  # of the new record
         self.reused: Steps = 0
         self.rerun: Steps = 0
@@ -58,18 +67,18 @@ class Schedule:
         self._settled = max(self._settled, until)
         new, self._left = self._left, Left({}, {})
         if any(old) or any(new):
-            self._spoil(differences(old, new, self._filled, self._writers.fills))
+            self._spoil(self._writers.differences(old, new, self._filled))
 
     def passed(self, slot: Slot) -> None:
         """Call for a unit that was not stale, once it has run or been reused."""
         self._settled = slot.at + 1
 
-    def _spoil(self, cells: set[Root]) -> None:
+    def _spoil(self, keys: set[Key]) -> None:
         later = self._writers.later[self._settled - 1] if self._settled else -1
         more = 0
-        for cell in cells:
-            if steps := self._writers.readers(cell) & later & ~self.stale & ~CLOSING:
-                cause = "state", shown(cell, self._old.modules)
+        for key in keys:
+            if steps := self._writers.readers(key) & later & ~self.stale & ~CLOSING:
+                cause = "state", shown(key[0], self._old.modules)
                 self.causes[cause] = self.causes.get(cause, 0) | steps
                 more |= steps
         if more:
@@ -89,7 +98,7 @@ class Schedule:
         """One that has just run. If it was not stale, it can only have done what it did before."""
         for key, now in unit.fills.items():
             if self._expected.pop(key, now) != now:
-                self.fickle.add(key[0])
+                self.fickle.add(key)
                 self.doubt = f"{shown(key[0], self._old.modules)} depends on which test fills it"
                 unit = unit._replace(due=unit.due or "doubt")
         self.units.append(unit)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import marshal
 import os
 import sys
@@ -24,6 +25,7 @@ from .record import (
     Steps,
     TestFile,
     Uses,
+    descendants,
     union,
 )
 from .recorder import Recorder, names_of
@@ -31,12 +33,8 @@ from .schedule import Schedule, with_spoiled
 from .writers import Writers
 
 _NEARLY_ALL = 0.9
+_MET_BY_ANY_IMPORT = ("the current folder", "the locale", "the decimal", "the import hooks")
 T = TypeVar("T")
-
-
-def _is_search_path(cell: Root) -> bool:
-    """pytest adds to it for each folder of tests."""
-    return cell == ("", PROCESS, "sys.path")
 
 
 class Session:
@@ -52,6 +50,7 @@ class Session:
         self.recorder = Recorder(orders.root, old)
         self.files: dict[str, TestFile] = {}  # in the order of collection
         self.skipped: set[str] = set()
+        self.abridged: set[str] = set()  # imported, but their unwanted tests were not made
         self.obstacle = self.again = ""
         self.again_imports_all = False
         self.missed: list[str] = []
@@ -63,7 +62,7 @@ class Session:
         self._record: Record | None = None
         self._kept: Steps = 0
         self._has_begun = self.is_disturbed = self._has_given_up = False
-        self._written: set[Root] = set()
+        self._written: dict[Root, set[str]] = {}  # by imports, after these files were put off
         stale = with_spoiled(old, self._writers, dict(orders.stale), 0)
         wanted = self._wanted(stale)
         self._wanted_files = {it.file for it in old.units if it.step & wanted}
@@ -97,7 +96,9 @@ class Session:
         old, orders = self.old, self.orders
         if orders.imports_all or orders.is_audit or old.uses.traits.get(SEES_COLLECTION):
             return False
-        return path in old.files and old.files[path].may_skip and path not in self._wanted_files
+        file = old.files.get(path)
+        # One with unwanted tests waits in any case, to learn whether those can have changed.
+        return bool(file and file.may_skip and (file.unwanted or path not in self._wanted_files))
 
     def begin_to_leave_out(self) -> None:
         """From here on, a run that ends without a result does not give the plain verdict."""
@@ -112,14 +113,22 @@ class Session:
         # What was written to a root shows in that root's digest.
         outside = {key: it for key, it in left.writes.items() if not key[0][0]}
         if self.skipped:
-            self._written.update(cell for cell, _ in left.writes if not _is_search_path(cell))
+            for cell, _ in left.writes:
+                self._written.setdefault(cell, set()).update(self.skipped)
         self._import_writes.setdefault(recorder.step, Left({}, {})).add(outside, left.fills)
         return left
 
     def reach_written_roots(self, files: set[str]) -> bool:
         """Whether importing them may meet what imports have written since a file was put off."""
-        steps = union(self.old.files[path].step for path in files)
-        return any(self._writers.readers(cell) & steps for cell in self._written)
+        uses = self.old.uses
+        for cell, put_off in self._written.items():
+            readers = self._writers.of_cell(cell)
+            if cell[:2] == ("", PROCESS) and not cell[2].startswith(_MET_BY_ANY_IMPORT):
+                names = ("environ", "getenv") if cell[2].startswith("$") else cell[2:]
+                readers = union(uses.attributes.get(it, 0) for it in names)
+            if readers & union(self.old.files[path].step for path in files & put_off):
+                return True
+        return False
 
     def _all_import_writes(self) -> dict[Steps, Left]:
         found = dict(self._import_writes)
@@ -187,7 +196,7 @@ class Session:
         old, recorder, schedule = self.old, self.recorder, self.schedule
         assert schedule is not None
         schedule.finish(reached)
-        imports, old_steps = recorder.watcher.imports, union(it.step for it in old.units)
+        imports, old_steps = recorder.imports.by_path, union(it.step for it in old.units)
         modules = {
             path: it
             for path, it in old.modules.items()
@@ -197,7 +206,9 @@ class Session:
         kept = union(it.step for it in modules.values()) | old_steps & union(
             it.step for it in schedule.units
         )
-        self._kept = kept = kept | union(old.files[path].step for path in self.skipped)
+        self._kept = kept = kept | union(
+            old.files[path].step for path in self.skipped | self.abridged
+        )
         values = {owner: it for owner, it in old.values.items() if owner[0] in modules}
         for path, running in imports.items():
             is_late = running.is_late and path not in self.skipped
@@ -228,8 +239,9 @@ class Session:
             self._loaded,
             old.loaded_later | recorder.loaded_libraries() - self._loaded,
             left,
-            recorder.watcher.reflection.kept | (set() if is_whole else old.kept),
+            recorder.watcher.kept() | (set() if is_whole else old.kept),
             schedule.fickle,
+            old.forgetful | recorder.roots.forgetful(),
             self._is_reordered,
         )
         self._require_writers(union(it.step for it in schedule.units) & ~old_steps)
@@ -245,17 +257,22 @@ class Session:
         """Steps that have run may reach more than they did, and so need what was left out."""
         record, schedule = self._record, self.schedule
         assert record is not None and schedule is not None
-        if self.skipped and record.uses.traits.get(SEES_COLLECTION):
+        doubted = record.uses.traits.get(SEES_COLLECTION, 0) if self.skipped else 0
+        for owner, steps in record.uses.subclasses.items():
+            for path, _ in descendants(record.values, owner):
+                doubted |= steps & ~self._kept if path in self.skipped else 0
+                if path in record.files:
+                    record.files[path] = record.files[path]._replace(may_skip=False)
+        if doubted:
             self.ask_again("a test asks which tests or subclasses there are", imports_all=True)
-            doubted = record.uses.traits[SEES_COLLECTION]
-        else:
-            doubted = 0
         if ran and schedule.reused:
             writers = Writers(record, Reach(record), self.orders.left_files)
             for at, unit in enumerate(record.units):
                 if unit.step & schedule.reused and (steps := writers.needers(at) & ran):
                     doubted |= steps
-                    cells = [cell for cell, _ in unit.writes if writers.readers(cell) & steps]
+                    cells = [
+                        key[0] for key in unit.writes | unit.fills if writers.readers(key) & steps
+                    ]
                     name = shown(cells[0], record.modules) if cells else "state"
                     self.ask_again(f"a test now reaches {name}, which a reused test writes")
         record.units[:] = [
@@ -266,6 +283,7 @@ class Session:
         """Call last of all, as the process ends."""
         recorder, record, schedule = self.recorder, self._record, self.schedule
         recorder.watcher.stop()
+        gc.disable()  # the process is ending, and what follows makes no cycles
         if record and any(names_of(recorder.logs.get(CLOSING, []))):
             self._record = record = record._replace(
                 uses=recorder.uses(CLOSING).joined(record.uses, -1)
@@ -296,3 +314,4 @@ class Session:
             (sys.executable, sys.hexversion),
         )
         exchange.write(f"{self._folder}/{RESULT}", marshal.dumps(tuple(result), 4))
+        gc.freeze()

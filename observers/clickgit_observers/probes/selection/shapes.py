@@ -2,80 +2,39 @@
 
 from __future__ import annotations
 
-import sys
 from collections import deque
 from collections.abc import Callable
 from gc import get_referents
-from types import GetSetDescriptorType, MemberDescriptorType
+from types import CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType
 from typing import Any, NamedTuple
 from weakref import ref
 from zlib import crc32
 
+from .identity import identity
+
 _class_proxy, mro_of = vars(type)["__dict__"].__get__, vars(type)["__mro__"].__get__
 _flags, qualified_name = vars(type)["__flags__"].__get__, vars(type)["__qualname__"].__get__
+_module = vars(type)["__module__"].__get__
 _size = vars(type)["__basicsize__"].__get__
 _HEAP_TYPE, _IMMUTABLE_TYPE, _POINTER = 1 << 9, 1 << 8, 8
 
 # Their instances stand for values, whatever they work out and keep inside.
 _FROZEN_MODULES = frozenset(
-    [
-        "typing",
-        "typing_extensions",
-        "pathlib",
-        "pathlib._local",
-        "re",
-        "ipaddress",
-        "uuid",
-        "fractions",
-        "decimal",
-        "datetime",
-        "zoneinfo",
-        "_pytest.mark.structures",
-        "_pytest.python_api",
-    ]
+    """typing typing_extensions pathlib pathlib._local re ipaddress uuid fractions decimal
+    datetime zoneinfo _pytest.mark.structures _pytest.python_api""".split()
 )
 _TYPING_FIELDS = ("__origin__", "__args__", "__metadata__", "__forward_arg__", "_name", "__name__")
 # Types in C with no state that a test could leave, or none but what they refer to.
 _SETTLED_MODULES = frozenset(("pydantic_core._pydantic_core", "_json", "_abc", "typing", "types"))
 _SETTLED_TYPES = frozenset(
-    [
-        "object",
-        "builtin_function_or_method",
-        "method",
-        "method-wrapper",
-        "mappingproxy",
-        "property",
-        "staticmethod",
-        "classmethod",
-        "getset_descriptor",
-        "member_descriptor",
-        "method_descriptor",
-        "wrapper_descriptor",
-        "classmethod_descriptor",
-        "super",
-        "traceback",
-        "frame",
-        "dict_keys",
-        "dict_values",
-        "dict_items",
-        "_tuplegetter",
-        "lock",
-        "RLock",
-        "Struct",
-        "PyCapsule",
-        "ufunc",
-        "_ArrayFunctionDispatcher",
-        "Token",
-        "ProxyType",
-        "CallableProxyType",
-        "NotImplementedType",
-        "ellipsis",
-        "Scanner",
-        "Encoder",
-        "SSLContext",
-        "_SSLContext",
-    ]
+    """object builtin_function_or_method method method-wrapper mappingproxy property
+    staticmethod classmethod getset_descriptor member_descriptor method_descriptor
+    wrapper_descriptor classmethod_descriptor super traceback frame dict_keys dict_values
+    dict_items _tuplegetter lock RLock Struct PyCapsule ufunc _ArrayFunctionDispatcher
+    Token ProxyType CallableProxyType NotImplementedType ellipsis Scanner Encoder
+    SSLContext _SSLContext AST _IOBase _RawIOBase _BufferedIOBase _TextIOBase""".split()
 )
+_NAME_FIELDS = {"logging.Logger": "name", "enum.Enum": "_name_"}
 _NAME_TAKERS = ("attrgetter", "methodcaller")
 
 
@@ -87,6 +46,10 @@ class Shape(NamedTuple):
     is_frozen: bool
     is_opaque: bool
     takes_names: bool
+    cached: frozenset[str] = frozenset()  # the names of its cached properties
+    is_memo: bool = False  # its __getattr__ keeps what it has worked out, as an attribute
+    kept: frozenset[str] = frozenset()  # the fields that it works out once, when they are needed
+    name_field: str = ""  # that stands for it, as with a logger
 
 
 def members_of(kind: type) -> dict[str, Any]:
@@ -96,11 +59,10 @@ def members_of(kind: type) -> dict[str, Any]:
 
 
 def module_of(kind: type) -> str:
-    name = (
-        vars(type)["__module__"].__get__(kind)
-        if is_native(kind)
-        else members_of(kind).get("__module__")
-    )
+    try:
+        name = _module(kind)
+    except AttributeError:
+        return ""
     return name if type(name) is str else ""
 
 
@@ -165,7 +127,9 @@ def _inside(base: Any) -> tuple[Any, Any] | None:
     if name == "Pattern":
         return (lambda it: [it.pattern, it.flags]), None
     if name == "ContextVar":
-        return (lambda it: [it.name, it.get(None), *get_referents(it)]), lambda it: id(it.get(None))
+        return (lambda it: [it.name, it.get(None), *get_referents(it)]), lambda it: identity(
+            it.get(None)
+        )
     if name in ("BytesIO", "StringIO"):
         return None, _unless_closed(base)
     if (module, name) in (("_random", "Random"), ("itertools", "count"), ("decimal", "Context")):
@@ -185,7 +149,8 @@ def _inside(base: Any) -> tuple[Any, Any] | None:
         or module in _SETTLED_MODULES
         or name in ("cell", "_local", "partial")
     ):
-        return (None if name in ("_local", "SimpleNamespace") else _referred), None
+        has_only_a_dict = name in ("_local", "SimpleNamespace", "AST") or name.endswith("IOBase")
+        return None if has_only_a_dict else _referred, None
     if name in ("bytearray", "array", "ndarray", "memoryview"):
         return (lambda it: [getattr(it, "shape", None), str(getattr(it, "dtype", ""))]), _bytes_of
     is_value = base.__hash__ not in (None, object.__hash__) or module in ("operator", "zoneinfo")
@@ -200,6 +165,12 @@ def _referred(value: Any) -> list[Any]:
 
 def _typing_parts(value: Any) -> list[Any]:
     return [*map(vars(value).get, _TYPING_FIELDS)] if hasattr(value, "__dict__") else [repr(value)]
+
+
+def methods_of(kind: type) -> list[CodeType]:
+    members = (it for each in mro_of(kind) for it in members_of(each).values())
+    functions = (it.fget if type(it) is property else it for it in members)
+    return [it.__code__ for it in functions if type(it) is FunctionType]
 
 
 def shape_of(kind: type) -> Shape:
@@ -222,14 +193,15 @@ def shape_of(kind: type) -> Shape:
         for slot, member in members_of(it).items()
         if type(member) is MemberDescriptorType and slot != "__dict__"
     ]
+    members = {name: it for each in reversed(mro_of(kind)) for name, it in members_of(each).items()}
+    fallback = members.get("__getattr__")
     parts, peek = inside or (None, None)
     has_hidden_dict = not namespace and vars(type)["__dictoffset__"].__get__(kind) and not parts
     is_container = issubclass(base, dict | list | set | deque) or name == "cell"
     is_frozen = not (namespace or slots or peek or is_container or has_hidden_dict) and (
         base is not object and name not in ("property", "lock", "RLock", "ContextVar")
     )
-    enum = sys.modules["enum"].Enum
-    is_frozen = is_frozen or (module in _FROZEN_MODULES and not peek) or enum in mro_of(kind)
+    is_frozen = is_frozen or (module in _FROZEN_MODULES and not peek)
     return Shape(
         namespace,
         slots,
@@ -238,6 +210,19 @@ def shape_of(kind: type) -> Shape:
         is_frozen and inside is not None,
         inside is None,
         name in _NAME_TAKERS,
+        frozenset(
+            name for name, it in members.items() if qualified_name(type(it)) == "cached_property"
+        ),
+        type(fallback) is FunctionType and "setattr" in fallback.__code__.co_names,
+        frozenset(),
+        next(
+            (
+                _NAME_FIELDS[key]
+                for it in mro_of(kind)
+                if (key := module_of(it) + "." + qualified_name(it)) in _NAME_FIELDS
+            ),
+            "",
+        ),
     )
 
 

@@ -9,12 +9,17 @@ from typing import NamedTuple
 
 from .bytecode import GLOBAL_LOADS, Instruction, instructions, name_of, operations
 
-SPECIAL_ATTRIBUTES = frozenset(("__doc__", "__annotations__", "__dict__", "__subclasses__"))
+POSITIONS = frozenset(
+    """f_lineno tb_lineno co_firstlineno co_code co_lines co_positions co_lnotab co_linetable
+    co_consts co_names""".split()
+)
+SPECIAL_ATTRIBUTES = POSITIONS | {"__doc__", "__annotations__", "__dict__", "__subclasses__"}
 _LOAD_ATTRIBUTE, _CONSTANT = operations("LOAD_ATTR"), operations("LOAD_CONST", "LOAD_SMALL_INT")
 _LOCAL = operations("LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_FAST_BORROW", "LOAD_DEREF")
 _TWO_LOCALS = operations("LOAD_FAST_LOAD_FAST", "LOAD_FAST_BORROW_LOAD_FAST_BORROW")
 _BINDS = frozenset(it for name, it in opcode.opmap.items() if name.startswith("STORE_FAST"))
 _BINDS |= operations("STORE_DEREF", "STORE_NAME")
+_CALL = operations("CALL")
 _JUMPS = frozenset(opcode.hasjrel)
 _EMPTY = operations("BUILD_LIST", "BUILD_MAP", "BUILD_TUPLE")
 
@@ -30,6 +35,7 @@ class Operand(NamedTuple):
 class Read(NamedTuple):
     attribute: str
     receiver: Operand | None  # None if only running the line would tell
+    key: Operand | None = None  # the one name that is looked up in a `__dict__`
 
 
 def _operands(code: CodeType, steps: list[Instruction], most: int) -> list[Operand]:
@@ -57,10 +63,19 @@ def _operands(code: CodeType, steps: list[Instruction], most: int) -> list[Opera
             found.append(
                 Operand(code.co_consts[argument] if operation in opcode.hasconst else None)
             )
+        elif operation in _CALL and argument == 1 and (inner := _type_call(code, steps[:at])):
+            found.append(inner._replace(attributes=(*inner.attributes, "__class__", *attributes)))
+            break
         else:
             break
         attributes = ()
     return found
+
+
+def _type_call(code: CodeType, steps: list[Instruction]) -> Operand | None:
+    """The `x` of a call `type(x)` that follows these steps."""
+    operands = _operands(code, steps, 2)
+    return operands[0] if operands[1:2] == [Operand(None, "type")] else None
 
 
 def _lines(code: CodeType) -> dict[int, int | None]:
@@ -87,6 +102,25 @@ def name_argument(code: CodeType, offset: int) -> Operand | None:
     return None if any(it[1] in _JUMPS for it in steps[start:]) else operands[count - 2]
 
 
+def _key(code: CodeType, steps: list[Instruction], at: int) -> Operand | None:
+    """The `k` of `k in x.__dict__`, `x.__dict__[k]` or `x.__dict__.get(k)`."""
+    after = [(opcode.opname[it[1]], it) for it in steps[at + 1 : at + 4]]
+    if after and after[0][0] == "CONTAINS_OP":
+        return next(iter(_operands(code, steps[:at], 2)[1:2]), None)
+    is_get = (
+        after and after[0][1][1] in _LOAD_ATTRIBUTE and name_of(code, *after[0][1][1:]) == "get"
+    )
+    if len(after) < 2 + bool(is_get):
+        return None
+    (_, key), (following, _) = after[bool(is_get) :][:2]
+    ends = ("CALL", "LOAD_CONST", "BUILD_MAP", "BUILD_LIST") if is_get else ("BINARY_SUBSCR",)
+    return (
+        next(iter(_operands(code, [key], 1)), None)
+        if following in ends and key[1] not in _TWO_LOCALS
+        else None
+    )
+
+
 def special_reads(code: CodeType) -> dict[int, list[Read]]:
     """By line."""
     steps, lines = instructions(code), _lines(code)
@@ -102,8 +136,12 @@ def special_reads(code: CodeType) -> dict[int, list[Read]]:
             # The line itself may bind the variable, or choose between two, as in `(a or b).x`.
             is_plain = not any(op in _BINDS for it, op, _ in steps[:at] if lines[it] == line)
             is_plain = is_plain and offset not in targets
-            if not (name == "__dict__" and receiver and receiver[1:] in _INSTANCES):
-                found.setdefault(line or 0, []).append(Read(name, receiver if is_plain else None))
+            key = _key(code, steps, at) if name == "__dict__" else None
+            is_idle = name == "__dict__" and receiver and receiver[1:] in _INSTANCES
+            # A constant is among the names that the code mentions.
+            if not (is_idle or (key and not key.variable)):
+                read = Read(name, receiver, key) if is_plain else Read(name, None)
+                found.setdefault(line or 0, []).append(read)
     return found
 
 

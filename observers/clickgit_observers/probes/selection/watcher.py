@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import sys
-from collections import Counter
-from collections.abc import Iterable
-from importlib.machinery import SourceFileLoader
-from types import CodeType, FrameType, MethodType
+from collections.abc import Callable, Iterator
+from functools import partial
+from os import fsdecode
+from types import CodeType, FrameType
 from typing import Any
 
-from .bytecode import Names, names_in, with_inner_code, words_in
-from .effects import scope_of_call, scopes_of_class
+from ..auditing import LISTENERS
+from .code import IS_FUNCTION, Code, Fact, Log
+from .identity import identity
+from .imports import Imports
 from .libraries import Libraries
 from .origins import GENERATED, INSTALLED, PROBE, PROJECT, RUNNER, STANDARD, Origin, Origins
-from .record import MODULE_BODY, OPENS_ALL, READS_POSITIONS, SEES_COLLECTION, UNWATCHED, Effect
+from .record import ANY_MODULE, MODULE_BODY, READS_POSITIONS, UNWATCHED
 from .reflection import CALL_NAMES, CALLS, Reflection
 from .roots import Roots
 from .sites import SPECIAL_ATTRIBUTES
@@ -21,158 +23,38 @@ from .sites import SPECIAL_ATTRIBUTES
 _TOOL, _TOOL_NAME = 4, "git click"
 _monitor: Any = getattr(sys, "monitoring")  # noqa: B009
 _DISABLE, _EVENTS, _frame = _monitor.DISABLE, _monitor.events, sys._getframe
-_IS_FUNCTION = 0x1
-_HOT = 300  # starts and calls of one piece of code in one import, after which it is let be
-_POSITIONS = frozenset(
-    [
-        "f_lineno",
-        "tb_lineno",
-        "co_firstlineno",
-        "co_code",
-        "co_lines",
-        "co_positions",
-        "co_lnotab",
-        "co_linetable",
-        "co_consts",
-        "co_names",
-    ]
-)
-# These two are handed the one file whose lines they are about.
-_FILE_TAKERS = {
-    ("linecache.py", "getlines"): "filename",
-    ("logging/__init__.py", "LogRecord.__init__"): "pathname",
-}
 # Standard modules that read a file for their caller, and keep nothing of it.
 _FORGETFUL = frozenset(
-    [
-        "pathlib",
-        "io",
-        "codecs",
-        "os",
-        "shutil",
-        "tempfile",
-        "json",
-        "tomllib",
-        "configparser",
-        "gzip",
-        "zipfile",
-        "tarfile",
-        "contextlib",
-        "importlib",
-        "unittest",
-        "functools",
-        "pkgutil",
-        "runpy",
-    ]
+    """pathlib io codecs os shutil tempfile json tomllib configparser gzip zipfile tarfile
+    contextlib importlib unittest functools pkgutil runpy""".split()
 )
-
-Fact = tuple[str, Any]
-"""The name of a table of `Uses`, and a key for it."""
-
-
-class Code:
-    """What is known of one code object."""
-
-    __slots__ = ("_names", "code", "events", "is_plain", "origin")
-
-    def __init__(self, code: CodeType, origin: Origin) -> None:
-        self.code, self.origin, self.events = code, origin, 0
-        self._names: Names | None = None
-        self.is_plain = code.co_name != MODULE_BODY and (
-            origin.kind == PROJECT
-            or (
-                _POSITIONS.isdisjoint(code.co_names)
-                and (origin.path, code.co_qualname) not in _FILE_TAKERS
-            )
-        )
-
-    @property
-    def is_own(self) -> bool:
-        return self.origin.kind in (PROJECT, GENERATED)
-
-    def facts(self) -> list[Fact]:
-        code, (kind, path) = self.code, self.origin
-        if kind in (INSTALLED, STANDARD):
-            words = (*code.co_names, *words_in(code))
-            return [
-                ("libraries", path),
-                ("libraries", self.origin.library),
-                *((kind, it) for it in words),
-            ]
-        if kind == GENERATED:
-            return [("attributes", it) for it in self.names.globals | self.names.attributes]
-        if kind != PROJECT:
-            return []
-        own, name = self.names, code.co_qualname
-        class_name, _, function = name.partition(".<locals>")[0].rpartition(".")
-        found: list[Fact] = [("bodies", (path, name)), ("live", (path, ""))]
-        found += ("live", (path, class_name)), ("roots", (path, class_name, function))
-        found += (("roots", (path, "", it)) for it in own.globals)
-        found += (("attributes", it) for it in own.attributes)
-        if not _POSITIONS.isdisjoint(own.attributes) or "lineno" in own.attributes:
-            found.append(("traits", READS_POSITIONS))
-        if "testscollected" in own.attributes or {"request", "session", "items"} <= {
-            *code.co_varnames,
-            *own.attributes,
-        }:
-            found.append(("traits", SEES_COLLECTION))
-        if ("*",) in (
-            it for it in code.co_consts if type(it) is tuple and len(it) == 1 and type(it[0]) is str
-        ):
-            found.append(("traits", OPENS_ALL))
-        return found
-
-    @property
-    def names(self) -> Names:
-        if self._names is None:
-            self._names = names_in(self.code)
-        return self._names
+# A module's text that these keep counts for each step that asks for it again.
+_SOURCE_READERS = ("linecache", "tokenize", "inspect", "traceback", "logging", "warnings")
 
 
-Log = list[Code | Fact]
-
-
-class Import:
-    """One run of a project module's own code."""
-
-    def __init__(self, path: str, frame: FrameType, is_late: bool) -> None:
-        self.path, self.names, self.is_late = path, frame.f_globals, is_late
-        self.frames = [frame]  # with those of the classes that it is defining
-        self.is_rewritten = False  # by an import hook, so its code may not be what its text says
-        self.log: Log = []
-        self.started: dict[tuple[CodeType, int], set[Code]] = {}  # under each place in it
-        self.hot: set[Code] = set()
-        self.effects: set[Effect] = set()
-        self.class_lines: dict[str, int] = {}
-        self.counts: Counter[Code] = Counter()
-
-    def codes_under(self, lines: range) -> set[Code]:
-        found = set(self.hot)
-        for (code, offset), codes in self.started.items():
-            if next(line for _, end, line in code.co_lines() if offset < end) in lines:
-                found |= codes
-        return found
+_EVALUATORS = ("typing", "typing_extensions", "annotationlib", "inspect", "doctest", "pydantic")
 
 
 class Watcher:
     def __init__(self, origins: Origins, roots: Roots, libraries: Libraries) -> None:
-        self._origins, self._roots, self._libraries = origins, roots, libraries
-        self.reflection = Reflection(origins, roots, self.note)
+        self._origins, self._roots = origins, roots
+        self.imports = Imports(origins, roots, libraries)
+        self.reflection = Reflection(origins, roots, self._note_use, self._is_asked)
         self.log: Log = []  # of the present step
-        self.imports: dict[str, Import] = {}
-        self.ended: list[Import] = []  # since this was last emptied
-        self.direct_loads: list[str] = []  # by the test file itself
-        self.test_file = ""
         self.is_testing = False
         self.fault = ""
+        self._stack = self.imports.stack
         self._codes: dict[int, Code] = {}
-        self._stack: list[Import] = []
-        self._unadopted: list[Import] = []
-        self._library_depth: list[CodeType] = []
         self._noted: set[Fact] = set()
-        self._scopes: dict[int, tuple[Any, str | None]] = {}
-        self._needs_restart = False
-        self._is_on = False
+        self._has_missed_own = False  # some of the project's code would start unheard
+        self._listeners: dict[str, Callable[[tuple[Any, ...], FrameType], None]] = {
+            "open": self._hear_open,
+            "pickle.find_class": lambda arguments, _: self._hear_names(".".join(arguments)),
+            "sys.settrace": partial(self._hear_trait, READS_POSITIONS),
+            "sys.setprofile": partial(self._hear_trait, READS_POSITIONS),
+            "os.fork": lambda *_: self.note("traits", UNWATCHED),
+            "os.forkpty": lambda *_: self.note("traits", UNWATCHED),
+        }
 
     def start(self) -> None:
         _monitor.use_tool_id(_TOOL, _TOOL_NAME)
@@ -185,23 +67,27 @@ class Watcher:
         ):
             _monitor.register_callback(_TOOL, event, callback)
         _monitor.set_events(_TOOL, _EVENTS.PY_START | _EVENTS.PY_UNWIND)
-        sys.addaudithook(self._on_audit)
-        self._is_on = True
+        LISTENERS.update({name: partial(self._hear, it) for name, it in self._listeners.items()})
 
     def stop(self) -> None:
-        self._is_on = False
+        for name in self._listeners:
+            LISTENERS.pop(name, None)
         _monitor.set_events(_TOOL, 0)
         for event in (_EVENTS.PY_RETURN, _EVENTS.CALL, _EVENTS.LINE):
-            _monitor.register_callback(_TOOL, event, None)
+            _monitor.register_callback(_TOOL, event, lambda *_: _DISABLE)
 
     def begin(self, log: Log) -> None:
         self.log = log
-        self.restart()
+        self._noted.clear()
+        # What libraries start during collection counts for no step, so they can stay unheard.
+        if self.is_testing or self._has_missed_own:
+            self.restart()
 
     def restart(self) -> None:
         """Have all code stop us once more."""
         self._noted.clear()
-        self.reflection.forget_owners()
+        self._has_missed_own = False
+        self.reflection.restart()
         _monitor.restart_events()
 
     def note(self, table: str, key: Any) -> None:
@@ -212,6 +98,15 @@ class Watcher:
             self._noted.add(fact)
             self.log.append(fact)
 
+    def _note_use(self, table: str, key: Any) -> None:
+        """Before the tests, what the runner and its plugins look at shows in what they collect."""
+        if (
+            self.is_testing
+            or (self._stack and not self.imports.library_stack)
+            or self._is_asked(_frame())
+        ):
+            self.note(table, key)
+
     def lose(self, error: Exception) -> None:
         if isinstance(error, RecursionError):  # a test's own recursion has left us no room
             self.log.append(("traits", UNWATCHED))
@@ -219,27 +114,27 @@ class Watcher:
             self.fault = self.fault or repr(error)
 
     def _on_start(self, code: CodeType, _offset: int) -> Any:
-        known = self._codes.get(id(code))
+        known = self._codes.get(identity(code))
         if known and known.is_plain and self.is_testing and not self._stack:
             self.log.append(known)
             return _DISABLE
         try:
-            return self._start(known or self._learn(code), _frame(1))
+            return self._start(known or self._learn(code))
         except Exception as error:
             self.lose(error)
             return None
 
     def _learn(self, code: CodeType) -> Code:
-        known = self._codes[id(code)] = Code(code, self._origins[code.co_filename])
-        if known.origin.kind in (RUNNER, PROBE):
-            known.is_plain = True
-            return known
-        if not CALL_NAMES.isdisjoint(code.co_names):
-            self._listen(known, _EVENTS.CALL)
-        if (
-            not SPECIAL_ATTRIBUTES.isdisjoint(code.co_names) and code.co_flags & _IS_FUNCTION
-        ) or known.origin.kind == GENERATED:
-            self._listen(known, _EVENTS.LINE)
+        known = self._codes[identity(code)] = Code(code, self._origins[code.co_filename])
+        if known.origin.kind not in (RUNNER, PROBE):
+            # `ast` asks for attributes very often, and only its visitors ask the project's objects.
+            is_on_nodes = known.origin.path == "ast.py" and not code.co_qualname.startswith("Node")
+            if not (is_on_nodes or CALL_NAMES.isdisjoint(code.co_names)):
+                self._listen(known, _EVENTS.CALL)
+            if (code.co_flags & IS_FUNCTION or known.is_own) and not SPECIAL_ATTRIBUTES.isdisjoint(
+                code.co_names
+            ):
+                self._listen(known, _EVENTS.LINE)
         return known
 
     def _listen(self, known: Code, events: int) -> None:
@@ -247,218 +142,155 @@ class Watcher:
             known.events |= events
             _monitor.set_local_events(_TOOL, known.code, known.events)
 
-    def _start(self, known: Code, frame: FrameType) -> Any:
-        code, kind = known.code, known.origin.kind
+    def _start(self, known: Code) -> Any:
+        if not known.is_own and known.is_plain:
+            self.log += [known] * self.is_testing
+            return _DISABLE
+        code, kind, frame = known.code, known.origin.kind, _frame(2)
         if code.co_name == MODULE_BODY and kind in (PROJECT, INSTALLED, STANDARD):
             return self._start_module(known, frame)
-        if kind == GENERATED and (path := self._roots.paths.get(id(frame.f_globals))):
-            self.note("live", (path, ""))
-        if self._stack and known.is_own:
-            return self._start_in_import(known, frame)
-        if not (known.is_plain or known.is_own):
-            if parameter := _FILE_TAKERS.get((known.origin.path, code.co_qualname)):
-                file = frame.f_locals[parameter]
-                if (
-                    type(file) is str
-                    and self._origins[file].kind == PROJECT
-                    and self._is_asked(frame)
-                ):
-                    self.note("sources", self._origins[file].path)
-                self.note("libraries", known.origin.library)
-                return None
-            if code.co_qualname != "Logger.findCaller":
-                if not self._is_asked(frame):
-                    return None
-                self.note("traits", READS_POSITIONS)
-        if known.is_own or self.is_testing:
+        if not known.is_own:
+            return _DISABLE if code.co_name == MODULE_BODY else self._start_reader(known, frame)
+        if kind == GENERATED and not self._start_generated(known, frame):
+            return _DISABLE
+        if not self._stack:
             self.log.append(known)
+            self._has_missed_own = True
+            return _DISABLE
+        is_class = self._stack[-1].start(known, frame)
+        if kind == PROJECT:
+            self._listen(known, _EVENTS.CALL | _EVENTS.PY_RETURN * is_class)
+        return self._unless_hot(known)
+
+    def _start_generated(self, known: Code, frame: FrameType) -> bool:
+        """Returns whether its names count."""
+        if not (self.is_testing or self._is_asked(frame)):
+            return False
+        if path := self._roots.paths.get(identity(frame.f_globals)):
+            self.note("live", (path, ""))
+        elif known.code.co_name == MODULE_BODY:
+            # Its globals may be a copy of any module's. Others only define what they have written.
+            runner = next(self._origins.callers(frame.f_back), Origin(RUNNER))
+            if runner.kind in (PROJECT, RUNNER) or runner.library in _EVALUATORS:
+                self.note("traits", ANY_MODULE)
+            return runner.kind != STANDARD or runner.library in _EVALUATORS
+        return True
+
+    def _unless_hot(self, known: Code) -> Any:
+        if not self._stack[-1].is_hot(known):
+            return None
+        self._has_missed_own = True
         return _DISABLE
 
+    def _start_reader(self, known: Code, frame: FrameType) -> Any:
+        """Of the library code that gives out the text of a module, and keeps it."""
+        file = frame.f_locals.get("filename")
+        if type(file) is str and self._origins[file].kind == PROJECT and self._is_asked(frame):
+            self.note("sources", self._origins[file].path)
+        self.note("libraries", known.origin.library)
+
     def _is_asked(self, frame: FrameType) -> bool:
-        """Whether it runs for the project, and not for the runner's reports."""
+        """Whether it runs for the project: not for the runner's reports, or a library's import."""
         kinds = (it.kind for it in self._origins.callers(frame))
-        return next((it for it in kinds if it in (PROJECT, RUNNER)), RUNNER) == PROJECT
+        is_loading = bool(self.imports.library_stack)
+        return (
+            not is_loading
+            and next((it for it in kinds if it in (PROJECT, RUNNER)), RUNNER) == PROJECT
+        )
 
     def _start_module(self, known: Code, frame: FrameType) -> None:
         self._listen(known, _EVENTS.PY_RETURN)
-        name, path = frame.f_globals.get("__name__"), known.origin.path
-        is_direct = not self._library_depth and all(it.path == self.test_file for it in self._stack)
-        if is_direct and path != self.test_file and type(name) is str:
-            self.direct_loads.append(name)
-        if known.origin.kind != PROJECT:
-            self._library_depth.append(known.code)
-            return
-        running = Import(path, frame, self.is_testing)
-        if earlier := self.imports.get(path):  # a second copy, whose roots are not compared
-            earlier.is_late, running.log, running.effects = True, earlier.log, earlier.effects
-            self.note("sources", path)
-        else:
-            self.imports[path] = running
-            self._know_module(known.code)
-        self._roots.paths.setdefault(id(frame.f_globals), path)
-        for library in self._keepers(frame.f_back, INSTALLED):
-            self.reflection.kept.add(((path, ""), library))
-        loader = type(frame.f_globals.get("__loader__"))
-        if loader is not SourceFileLoader and loader.__name__ != "AssertionRewritingHook":
-            self.imports[path].is_rewritten = True
-        self._stack.append(running)
-        running.log.append(known)
-        self._listen(known, _EVENTS.CALL)
-        self._restart_if(len(self._stack) == 1)
-
-    def _restart_if(self, is_due: bool) -> None:
-        if is_due or self._needs_restart:
-            self._needs_restart = False
-            self.restart()
-
-    def _know_module(self, module: CodeType) -> None:
-        codes, names, seen = with_inner_code(module), set[str](), Counter[str]()
-        for code in sorted(codes, key=lambda it: it.co_firstlineno):
-            self._roots.walker.ordinals[id(code)] = seen[code.co_qualname]
-            seen[code.co_qualname] += 1
-            names.update(code.co_names)
-            if "patch" in code.co_names or "setattr" in code.co_names:
-                names |= words_in(code)
-        names.update([word for name in names if "." in name for word in name.split(".")])
-        self._libraries.adopt()
-        self._libraries.want(names)
-
-    def _start_in_import(self, known: Code, frame: FrameType) -> Any:
-        running, code = self._stack[-1], known.code
-        top = running.frames[-1]
-        running.started.setdefault((top.f_code, top.f_lasti), set()).add(known)
-        if known not in running.counts:
-            running.log.append(known)
-            self._listen(known, _EVENTS.CALL if known.origin.kind == PROJECT else 0)
-        if (
-            not code.co_flags & _IS_FUNCTION
-            and frame.f_back is top
-            and known.origin.kind == PROJECT
-        ):
-            running.class_lines[code.co_qualname] = top.f_lineno
-            running.frames.append(frame)
-            self._listen(known, _EVENTS.PY_RETURN)
-        return self._unless_hot(known)
-
-    def _unless_hot(self, known: Code) -> Any:
-        running = self._stack[-1]
-        running.counts[known] += 1
-        if running.counts[known] < _HOT or not known.code.co_flags & _IS_FUNCTION:
-            return None
-        running.hot.add(known)
-        self._needs_restart = True
-        return _DISABLE
+        if running := self.imports.begin(known, frame, self.is_testing):
+            for origin in self._keepers(frame.f_back, INSTALLED):
+                self.reflection.loaders.add((running.path, origin))
+                break
+            self._listen(known, _EVENTS.CALL)
+            if self._has_missed_own or (self.is_testing and len(self._stack) == 1):
+                self.restart()
 
     def _on_unwind(self, code: CodeType, offset: int, error: object) -> None:
-        if not code.co_flags & _IS_FUNCTION:
+        if not code.co_flags & IS_FUNCTION:
             self._on_end(code, offset, error)
 
     def _on_end(self, code: CodeType, _offset: int, _result: object) -> None:
         try:
-            if self._library_depth and self._library_depth[-1] is code:
-                self._library_depth.pop()
-                if not self._library_depth:
-                    self._libraries.adopt()
-            elif self._stack and self._stack[-1].frames[-1].f_code is code:
-                self._stack[-1].frames.pop()
-                if not self._stack[-1].frames:
-                    self._end_module(self._stack.pop())
+            if running := self.imports.end(code):
+                self.log += running.log if self.is_testing else ()
+                if self._has_missed_own:
+                    self.restart()
         except Exception as error:
             self.lose(error)
 
-    def _end_module(self, running: Import) -> None:
-        self._unadopted.append(running)
-        self.ended.append(running)
-        if self.is_testing:
-            self.log += running.log
-        # What a test file does to the modules that it has imported must show as its own write.
-        if all(it.path == self.test_file for it in self._stack):
-            done, self._unadopted = self._unadopted, []
-            self._libraries.adopt()
-            self._roots.adopt([(it.path, it.names) for it in done])
-            for it in done:
-                self._libraries.alias(it.names)
-            self._judge_classes()
-        self._restart_if(False)
-
-    def _judge_classes(self) -> None:
-        classes, self._roots.classes = self._roots.classes, []
-        for (path, name), kind in classes:
-            if running := self.imports.get(path):
-                line = running.class_lines.get(name, 0)
-                running.effects.update(
-                    Effect(line, it) for it in scopes_of_class(kind, self._origins)
-                )
-
     def _on_call(self, code: CodeType, offset: int, callee: Any, first: Any) -> Any:
         try:
-            is_telling = id(callee) in CALLS and self.reflection.call(
-                _frame(1), offset, callee, first
+            is_telling = identity(callee) in CALLS and self.reflection.call(
+                code, offset, callee, first
             )
-            if self._stack and (known := self._codes[id(code)]).origin.kind == PROJECT:
-                self._judge_call(callee)
+            if self._stack and (known := self._codes[identity(code)]).origin.kind == PROJECT:
+                self.imports.judge_call(callee)
                 return self._unless_hot(known)
             return None if is_telling else _DISABLE
         except Exception as error:
             self.lose(error)
             return None
 
-    def _judge_call(self, callee: Any) -> None:
-        key = callee.__func__ if type(callee) is MethodType else callee
-        if id(key) not in self._scopes:
-            self._scopes[id(key)] = key, scope_of_call(key, self._origins)
-        if (scope := self._scopes[id(key)][1]) is not None:
-            running = self._stack[-1]
-            running.effects.add(Effect(running.frames[-1].f_lineno, scope))
-
     def _on_line(self, code: CodeType, line: int) -> Any:
         try:
-            return None if self.reflection.line(_frame(1), code, line) else _DISABLE
+            return None if self.reflection.line(code, line) else _DISABLE
         except Exception as error:
             self.lose(error)
             return None
 
-    def _keepers(self, frame: FrameType | None, *kinds: str) -> Iterable[str]:
-        """The libraries that are doing this, up to the code that called them."""
+    def _keepers(self, frame: FrameType | None, *kinds: str) -> Iterator[Origin]:
+        """The library code that is doing this, up to the code that called it."""
         for origin in self._origins.callers(frame):
             if origin.kind in (PROJECT, RUNNER):
                 break
             if origin.kind in kinds and origin.library not in _FORGETFUL:
-                yield origin.library
+                yield origin
 
-    def _on_audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event not in _AUDITED or not self._is_on:
-            return
+    def _hear(self, listener: Any, arguments: tuple[Any, ...], frame: FrameType) -> None:
         try:
-            if event == "open":
-                self._hear_open(arguments[0], _frame(1))
-            elif event == "pickle.find_class":
-                for word in f"{arguments[0]}.{arguments[1]}".split("."):
-                    self.note("attributes", word)
-            elif event != "sys.settrace" or self._is_asked(_frame(1)):
-                self.note("traits", _AUDITED[event])
+            listener(arguments, frame)
         except Exception as error:
             self.lose(error)
 
-    def _hear_open(self, file: Any, frame: FrameType) -> None:
-        if type(file) is int or frame.f_code.co_filename.startswith("<frozen importlib"):
+    def _hear_names(self, dotted: str) -> None:
+        for word in dotted.split("."):
+            self.note("attributes", word)
+            self.note("imported", word)
+
+    def _hear_trait(self, trait: str, _arguments: tuple[Any, ...], frame: FrameType) -> None:
+        if self._is_asked(frame):
+            self.note("traits", trait)
+
+    def _hear_open(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
+        if type(arguments[0]) is int or not frame:
             return
-        callers = (it for it in self._origins.callers(frame) if it.kind != STANDARD)
-        if next(callers, Origin(RUNNER)).kind in (RUNNER, PROBE):
+        callers = self._origins.callers(frame)
+        if (first := next(callers)).path.startswith("importlib/_bootstrap"):
             return
-        if path := self._origins.in_tree(sys.modules["os"].fsdecode(file)):
+        asker = next((it for it in (first, *callers) if it.kind != STANDARD), Origin(RUNNER))
+        if asker.kind not in (RUNNER, PROBE) and (
+            path := self._origins.in_tree(fsdecode(arguments[0]))
+        ):
             self.note("files", path)
-            for library in self._keepers(frame, INSTALLED, STANDARD):
-                if not (path.endswith(".py") and library in _SOURCE_READERS):
-                    self.reflection.kept.add((path, library))
+            for origin in self._keepers(frame, INSTALLED, STANDARD):
+                if not (path.endswith(".py") and origin.library in _SOURCE_READERS):
+                    self.reflection.kept.add((path, origin.library))
 
-
-_SOURCE_READERS = ("linecache", "tokenize", "inspect", "traceback", "logging", "warnings")
-_AUDITED = {
-    "open": "",
-    "pickle.find_class": "",
-    "sys.settrace": READS_POSITIONS,
-    "sys.setprofile": READS_POSITIONS,
-    "os.fork": UNWATCHED,
-    "os.forkpty": UNWATCHED,
-}
+    def kept(self) -> set[tuple[Any, str]]:
+        """What libraries have got hold of, each with the library code whose users that binds."""
+        found, loaders = set(self.reflection.kept), self.reflection.loaders
+        names: dict[Origin, set[str]] = {origin: set() for _, origin in loaders}
+        for known in list(self._codes.values()) if loaders else ():
+            if known.origin in names:
+                names[known.origin].update(
+                    key for table, key in known.facts() if table == INSTALLED
+                )
+        # The file that imported a module may keep whatever of it that file names.
+        for path, origin in loaders:
+            found.update(
+                ((path, "", name), origin.folder) for name in names[origin] if name[:2] != "__"
+            )
+        return found

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from .reach import Reach
-from .record import CLOSING, EVERY_STEP, IMPORT, SEEDED, Left, Record, Root, Steps, Writes
-
-# Code that names these can tell a filled cache from an empty one.
-_SEES_IMPORTS, _SEES_CACHES = "modules", "cache_info"
-
-
-def differences(old: Left, new: Left, filled: Writes, old_fills: Writes) -> set[Root]:
-    """Where some steps have left other state than they did. `filled` is all that caches now hold."""
-    keys = old.writes.keys() | new.writes.keys()
-    found = {key[0] for key in keys if old.writes.get(key, b"") != new.writes.get(key, b"")}
-    found.update(key[0] for key in keys if new.writes.get(key) is None)
-    found.update(key[0] for key, was in old.fills.items() if was is None or filled.get(key) != was)
-    found.update(key[0] for key, now in new.fills.items() if old_fills.get(key, now) != now)
-    return found
+from .record import (
+    CLOSING,
+    ENTRY_SIZE,
+    EVERY_STEP,
+    IMPORT,
+    SEEDED,
+    SEES_CACHES,
+    Key,
+    Left,
+    Record,
+    Root,
+    Steps,
+    Writes,
+    union,
+)
 
 
 class Writers:
@@ -28,7 +29,7 @@ class Writers:
         # Whoever reaches these may have written them, and nothing tells what.
         unseen = {cell: writers for cell, (writers, _) in left_files.items()}
         seeded = {cell for it in record.units for cell, _ in it.writes if cell[1] == SEEDED}
-        unseen |= {cell: self.readers(cell) for cell in (*reach.opaque_roots(), *seeded)}
+        unseen |= reach.opaque_users() | {cell: self.of_cell(cell) for cell in seeded}
         self._unseen = {cell: steps for cell, steps in unseen.items() if steps}
         self.later: list[Steps] = []  # for each unit, the steps after it
         steps = CLOSING
@@ -36,50 +37,70 @@ class Writers:
             self.later.append(steps)
             steps |= unit.step
         self.later.reverse()
-        self.fills = {key: it for unit in record.units for key, it in unit.fills.items()}
+        self._fills: dict[Key, list[bytes | None]] = {}
+        for fills in (
+            *(it.fills for it in record.units),
+            *(it[1] for it in record.import_writes.values()),
+        ):
+            for key, entry in fills.items():
+                self._fills.setdefault(key, []).append(entry)
         self._needers: dict[int, Steps] = {}
 
-    def readers(self, cell: Root) -> Steps:
+    def differences(self, old: Left, new: Left, filled: Writes) -> set[Key]:
+        """Where some steps have left other state than they did. `filled` is what caches now hold."""
+        keys, forgetful = old.writes.keys() | new.writes.keys(), self._record.forgetful
+        found = {
+            key
+            for key in keys
+            if (now := new.writes.get(key)) is None or now != old.writes.get(key)
+        }
+        for key, was in old.fills.items():
+            if was is None or filled.get(key, was if key[0] in forgetful else None) != was:
+                found.add(key)
+        return found | {
+            key for key, now in new.fills.items() if now not in self._fills.get(key, [now])
+        }
+
+    def of_cell(self, cell: Root) -> Steps:
         if cell not in self._readers:
             self._readers[cell] = self._reach.readers(cell)
         return self._readers[cell]
 
-    def _uncomparable(self, at: int) -> list[Root]:
+    def readers(self, key: Key) -> Steps:
+        entries, (cell, entry) = self._record.uses.entries, key
+        if len(entry) >= ENTRY_SIZE and (cell, b"") in entries:
+            return entries.get((cell, entry[:ENTRY_SIZE]), 0)
+        return self.of_cell(cell)
+
+    def _uncomparable(self, at: int) -> list[Key]:
         """What the unit writes, where running it again will not show whether it writes the same."""
         unit, fickle = self._units[at], self._record.fickle
-        cells = [cell for cell, writers in self._unseen.items() if writers & unit.step]
+        keys = [(cell, b"") for cell, writers in self._unseen.items() if writers & unit.step]
         for writes in (unit.writes, unit.fills):
-            cells += {cell for (cell, _), left in writes.items() if left is None or cell in fickle}
-        return cells
+            keys += (key for key, left in writes.items() if left is None or key in fickle)
+        return keys
 
     def needers(self, at: int) -> Steps:
         """The later steps that cannot run without this unit."""
         if at not in self._needers:
-            unit, named, steps = self._units[at], self._record.uses.attributes, 0
-            for cell in {*(cell for cell, _ in unit.writes), *self._uncomparable(at)}:
-                steps |= self.readers(cell)
+            unit, uses = self._units[at], self._record.uses
+            steps = union(map(self.readers, (*unit.writes, *self._uncomparable(at))))
             for cell in {cell for cell, _ in unit.fills}:
-                is_import = cell[1] == IMPORT and not cell[0]
-                steps |= (
-                    named.get(_SEES_IMPORTS, 0)
-                    if is_import
-                    else named.get(_SEES_CACHES, 0) & self.readers(cell)
-                )
+                if cell[:2] == ("", IMPORT):
+                    steps |= uses.attributes.get("modules", 0)
+                elif peeking := uses.traits.get(SEES_CACHES, 0):
+                    steps |= peeking & self.of_cell(cell)
             # Closing hooks need only what they name: the runner's own do without any test.
             self._needers[at] = steps & self.later[at] & (~CLOSING if steps == EVERY_STEP else -1)
         return self._needers[at]
-
-    def reads_everything(self, at: int) -> bool:
-        """Whether a later test needs this unit even if nothing is known of that test."""
-        return any(self.readers(cell) == EVERY_STEP for cell, _ in self._units[at].writes)
 
     def spoiled(self, stale: Steps) -> dict[Root, Steps]:
         """Later readers that are stale too, by the state that makes them so."""
         found: dict[Root, Steps] = {}
         for at, unit in enumerate(self._units):
-            for cell in self._uncomparable(at) if unit.step & stale else ():
-                if more := self.readers(cell) & self.later[at] & ~stale & ~CLOSING:
-                    found[cell] = found.get(cell, 0) | more
+            for key in self._uncomparable(at) if unit.step & stale else ():
+                if more := self.readers(key) & self.later[at] & ~stale & ~CLOSING:
+                    found[key[0]] = found.get(key[0], 0) | more
                     stale |= more
         return found
 
@@ -87,15 +108,15 @@ class Writers:
         """Later readers that become stale if these steps turn out to leave something else."""
         found = 0
         for at, unit in enumerate(self._units):
-            if unit.step & stale:
-                for cell in {cell for cell, _ in (*unit.writes, *unit.fills)}:
-                    found |= self.readers(cell) & self.later[at]
+            if unit.step & (stale | found):
+                found |= union(map(self.readers, (*unit.writes, *unit.fills))) & self.later[at]
         return found
 
     def needed(self, running: Steps, before: int = 0) -> Steps:
         """The earlier writers of what these steps reach. New tests run after `before` units."""
         found = 0
-        for at in reversed(range(len(self._units))):
-            if self.needers(at) & (running | found) or (at < before and self.reads_everything(at)):
-                found |= self._units[at].step
+        for at, unit in reversed(list(enumerate(self._units))):
+            is_read_by_all = at < before and EVERY_STEP in map(self.readers, unit.writes)
+            if is_read_by_all or self.needers(at) & (running | found):
+                found |= unit.step
         return found & ~running
