@@ -65,9 +65,8 @@ class SelectedAttempt(Attempt):
             say(f"{some(result.missed)} failed, but would have been reused; it will always run now")
         if result and result.reused and not (execution.interrupted or execution.timed_out):
             line = f"{count(result.ran, 'test')} ran and {result.reused:,} were reused"
-            say(
-                f"{'failed' if execution.status else 'passed'}: {line}, which saved about {duration(self.avoided)}"
-            )
+            verdict, saved = "failed" if execution.status else "passed", duration(self.avoided)
+            say(f"{verdict}: {line}, which saved about {saved}")
 
     def _look(self) -> Outlook | None:
         """None if every test has to run."""
@@ -113,10 +112,9 @@ class SelectedAttempt(Attempt):
     def _announce(self, last: Pass, tests: int) -> None:
         context, kept = self._context, last.details.output
         for_agent = ". This counts as a pass now; do not run it again." if context.session else ""
+        why = f"no change reaches any of its {count(tests, 'test')}"
         saved = f"which saved about {duration(last.seconds)}"
-        say(
-            f"reused: {self.check.label}: no change reaches any of its {count(tests, 'test')}, {saved}{for_agent}"
-        )
+        say(f"reused: {self.check.label}: {why}, {saved}{for_agent}")
         if kept and not self._options.brief:
             output.replay(
                 context.private.find(f"output/{last.id}")[0],
@@ -185,7 +183,7 @@ class SelectedAttempt(Attempt):
         )
 
     def _round(self, observers: tuple[str, ...], extent: int) -> tuple[str, int]:
-        """Start the runner once. Returns why it has to start again, and how much it must do then."""
+        """Start the runner once. Returns why it must start again, and how much it must then do."""
         private, name = self._context.private, f"exchanges/{self.id}"
         try:
             private.write(f"{name}/{orders.ORDERS}", marshal.dumps(tuple(self._orders(extent)), 4))

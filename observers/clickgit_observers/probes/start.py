@@ -5,7 +5,7 @@ import sys
 
 from . import date_watch, import_watch, library_patches, pytest_patches
 from .calls import tell
-from .patching import PATCHES, restore_all, wrap
+from .patching import PATCHES, attempt, restore_all, wrap
 from .protocol import DEAL_VARIABLE, EXCHANGE_VARIABLE, MODULES
 
 TYPE_CHECKING = False

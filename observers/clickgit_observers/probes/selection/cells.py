@@ -75,7 +75,7 @@ class Cells:
         self._peeks: dict[int, tuple[Any, Any, Callable[[Any], object], object]] = {}
 
     def watch(self, watched: Any, holder: Any, has_keys: bool = False) -> None:
-        """`has_keys` is for a dict that holds data. One that holds attributes is told by its values."""
+        """`has_keys` is for a dict of data. One of attributes is told by its values."""
         if (key := identity(watched)) not in self._places:
             if not self._blocks or len(self._blocks[-1].holders) == _BLOCK:
                 self._blocks.append(_Block())

@@ -15,7 +15,8 @@ from .walker import UNCOMPARED, Holding, Walker, is_counter
 
 # unittest and Django set these on a test class anew, before they use them.
 _SET_BY_TEST_CASES = frozenset(
-    "client async_client databases tearDown_exceptions cls_atomics atomics _classSetupFailed".split()
+    """client async_client databases tearDown_exceptions cls_atomics atomics
+    _classSetupFailed""".split()
 )
 _GONE = b"gone"
 
