@@ -161,7 +161,7 @@ function benchmarkRows(report) {
   const totals = Object.entries(report.totals).map(([way, it]) =>
     row("td", [way, duration(it.seconds), it.slower_steps, `${it.worst_ratio.toFixed(2)}x`, it.stale_passes, it.wrong_failures]));
   const head = row("th", ["Run", "Time", "Slower steps", "Worst step", "Stale passes", "Wrong failures"]);
-  return [make("table", "", head, totals), quiet(`${plural(report.steps.length, "commit")}. Setting up shards took ${duration(report.setup_seconds)} more.`)];
+  return [make("table", "", head, totals), quiet(plural(report.steps.length, "commit"))];
 }
 
 byId("file").addEventListener("change", async ({ target }) => {

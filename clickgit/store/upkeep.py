@@ -31,6 +31,7 @@ _LIFETIMES = {
             "index/policy",
             "index/work",
             "index/files",
+            "index/outlines",
             "index/sweeps",
             "tasks",
             "routes",
@@ -77,9 +78,7 @@ def collect(context: Storage) -> dict[str, int]:
         parts = {name for entry in passes for name in entry["parts"]}
         # Those of earlier releases are in folders that nothing reads any more.
         unwanted += (
-            p
-            for it in ("parts", "confirmed", "seen", "outlines")
-            for p in private.paths_in(f"index/{it}")
+            p for it in ("parts", "confirmed", "seen") for p in private.paths_in(f"index/{it}")
         )
         unwanted += private.find("index/catalog")
         ids = parts | {entry["id"] for entry in passes}
@@ -92,6 +91,9 @@ def collect(context: Storage) -> dict[str, int]:
         freed = sum(signature(path)[SIZE] for path in unwanted)
         for path in unwanted:
             discard(path)
+        for path in private.paths_in("index/suites"):
+            if age(path) > _LIFETIMES["index/files"]:
+                shutil.rmtree(path, ignore_errors=True)
         for path in private.paths_in("exchanges"):  # left by a run that was killed
             if age(path) > _SETTLED_SECONDS:
                 shutil.rmtree(path, ignore_errors=True)

@@ -28,7 +28,8 @@ _HARMLESS = frozenset(
     annotated_types numpy hypothesis pytest_asyncio pytest_django pygments markdown_it
     yaml pytz dateutil mock django.test django.urls django.utils django.core.validators
     django.core.exceptions django.forms django.http django.views django.db.models
-    django.db.transaction django.conf django.contrib.auth django.contrib.contenttypes django.template
+    django.db.transaction django.conf django.contrib.auth django.contrib.contenttypes
+    django.template
     django.core.paginator django.core.files""".split()
 )
 _NEVER_HARMLESS = frozenset(

@@ -197,7 +197,7 @@ class Collection:
                 self._unwanted.setdefault(path, {})[f"{parent.nodeid}::{name}"] = number
 
     def count_in_skipped(self, runner: Any) -> int:
-        """Have the terminal count the tests of the files that were left out. Returns their number."""
+        """Have the terminal count the tests that were left out. Returns how many were selected."""
         session = self._session
         tests = sum(len(it.tests) for it in session.old.units if it.file in session.skipped)
         for path in session.skipped:

@@ -153,7 +153,7 @@ class Recorder:
         return holding.digest
 
     def _add_late_import(self, running: Import, left: Left) -> None:
-        """A later test would import it for itself, and come to the same values, or show otherwise."""
+        """A later test would import it for itself, which is as good if the values are the same."""
         values = [it for owner, it in self.roots.values.items() if owner[0] == running.path]
         digests = [[name, value[0]] for members in values for name, value in members.items()]
         left.fills[("", IMPORT, running.path), b""] = digest_of(digests)

@@ -66,7 +66,7 @@ class Reflection:
         self._visits.clear()
 
     def _is_hot(self, site: tuple[int, int], cost: int) -> bool:
-        """Following such a place would cost more than it saves, so it may have asked for anything."""
+        """Following such a place would cost more than it saves, so it counts for everything."""
         visits = self._visits[site] = self._visits.get(site, 0) + cost
         if visits > _HOT:
             self._note("traits", OPENS_ALL)
@@ -92,7 +92,9 @@ class Reflection:
                 return False  # the string is among the names that the code mentions
             if operand and operand.constant in POSITIONS:
                 self._read_position(first)
-            elif self._owners_of(first) or self._roots.walker.holding_of(_unbound(first)):
+            elif self._owners_of(first) or (
+                callable(first) and self._roots.walker.holding_of(_unbound(first))
+            ):
                 self._read(code, first, _value_of(operand, _frame(2)))
                 cost = _LOOK
         elif callee is dir or callee is vars:
@@ -180,7 +182,7 @@ class Reflection:
             self._keep(code, owner, is_listed)
 
     def _keep(self, code: CodeType, subject: Owner | Root, is_everywhere: bool = True) -> None:
-        """A library that takes something out of a module, as a setting, may not come back for it."""
+        """A library that takes something out of a module, as a setting, may keep it."""
         origin = self._origins[code.co_filename]
         if origin.kind == INSTALLED and not subject[1]:
             self.kept.add((subject, origin.library if is_everywhere else origin.folder))

@@ -108,7 +108,7 @@ class Schedule:
             self._left.add(unit.writes, unit.fills)
 
     def finish(self, reached: int) -> None:
-        """`reached` is how many slots have been dealt with. The other old units stay as they are."""
+        """`reached` slots have been dealt with. The other old units stay as they are."""
         rest = self.slots[reached:]
         self.settle(rest[0].at if rest else len(self._old.units))
         for unit in self._old.units[self._settled :]:

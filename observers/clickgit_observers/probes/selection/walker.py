@@ -26,7 +26,8 @@ _MOST_OBJECTS = 400_000
 UNCOMPARED = frozenset(
     """__builtins__ __cached__ __file__ __loader__ __spec__ __warningregistry__ @py_builtins
     @pytest_ar __firstlineno__ __static_attributes__ __slotnames__ _abc_impl __dict__
-    __weakref__ __annotations_cache__ __conditional_annotations__ _class_cleanups _inverted_ _value2member_map_""".split()
+    __weakref__ __annotations_cache__ __conditional_annotations__
+    _class_cleanups _inverted_ _value2member_map_""".split()
 )
 # Of the runner's objects, only what the project wrote into them is compared.
 _RUNNERS_VALUES = ("_pytest.mark.structures", "_pytest.python_api", "_pytest.fixtures")
@@ -85,7 +86,7 @@ class Walker:
     def __init__(
         self, origins: Origins, named: dict[int, Any], owner_of: Callable[[Any], Owner | None]
     ) -> None:
-        """`named` are libraries' own objects. `owner_of` knows the project's modules and classes."""
+        """`named` are libraries' objects. `owner_of` knows the project's modules and classes."""
         self._origins, self._named, self._owner_of = origins, named, owner_of
         self.cells = Cells()
         self.caches: dict[int, tuple[Any, Holding]] = {}
@@ -345,7 +346,7 @@ class _Walk:
         return "instance", parts
 
     def _lasting_entries(self, mapping: Any) -> list[Any]:
-        """An entry under an object that a test made is of no use to a test that lacks the object."""
+        """An entry under an object that a test made is of no use to a test that lacks it."""
         self._watch(mapping.data, mapping)
         pairs = [(key(), it) for key, it in list(mapping.data.items())]
         owners = [(self._walker.holding_of(pair[0]), pair) for pair in pairs]

@@ -47,7 +47,7 @@ class Writers:
         self._needers: dict[int, Steps] = {}
 
     def differences(self, old: Left, new: Left, filled: Writes) -> set[Key]:
-        """Where some steps have left other state than they did. `filled` is what caches now hold."""
+        """Where some steps have left other state than they did. `filled` is what caches hold."""
         keys, forgetful = old.writes.keys() | new.writes.keys(), self._record.forgetful
         found = {
             key
