@@ -242,7 +242,7 @@ class SelectedAttempt(Attempt):
             if merger.observation.gaps:
                 suite.replace(None)
             else:
-                merger.store(self.id, not (self.execution.status or doubted), doubted)
+                merger.store(self.id, bool(self.execution.status), doubted)
         except Exception as error:  # a fault of ours must never fail the check
             self._refusal = error if isinstance(error, NotKept) else NotKept(describe(error))
             if self.execution.status or doubt or result.again:

@@ -138,8 +138,12 @@ class Merger:
                 skipped |= bool(unit.step & writers and is_reused)
         return found & ~CLOSING
 
-    def store(self, run_id: str, has_passed: bool, due: Steps) -> None:
-        suite, record, trace = self._suite, self.record, self._trace
+    def store(self, run_id: str, has_failed: bool, due: Steps) -> None:
+        suite, record, trace, result = self._suite, self.record, self._trace, self._result
+        has_passed = not (has_failed or due)
+        # A file that one test leaves open fails a later one, or the run as a whole.
+        if has_failed and (result.has_stray_errors or not (result.has_failures or result.again)):
+            due |= ~result.kept
         if due:
             record.units[:] = [
                 it._replace(due=it.due or "doubt") if it.step & due else it for it in record.units

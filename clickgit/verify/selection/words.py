@@ -20,7 +20,7 @@ _CAUSES = {
     "writer": ("must run too, to leave the state that a stale test meets",) * 2,
     "failed": ("failed last time, or ran beside a test that did",) * 2,
     "not run": ("had yet to run when the last run stopped",) * 2,
-    "doubt": ("ran without an earlier test whose state may matter",) * 2,
+    "doubt": ("may have had a part in how the last run ended",) * 2,
     "unreported": ("must always run, as a report cannot be kept",) * 2,
     "plugin": ("must always run, for a plugin that judges the run at its end",) * 2,
     "missed": ("must always run, having once failed where no change showed",) * 2,

@@ -46,6 +46,7 @@ class Result(NamedTuple):
     saved: float  # seconds
     spent: float  # on the tests that ran
     has_failures: bool  # in a test, or in collection
+    has_stray_errors: bool  # so a test that failed may not be the one at fault
     is_whole: bool  # nothing was left out, so the verdict is the plain run's
     again: str  # why only another run can give the verdict
     again_as: int  # how much that run has to do

@@ -304,6 +304,7 @@ class Session:
             self.saved,
             self.spent,
             self.has_failures,
+            recorder.watcher.has_stray_errors,
             not (self.skipped or self.reused),
             self.again,
             WHOLE if self._has_given_up else ALL_FILES if self.again_imports_all else SELECTED,

@@ -43,6 +43,7 @@ class Watcher:
         self.log: Log = []  # of the present step
         self.is_testing = False
         self.fault = ""
+        self.has_stray_errors = False  # in a finalizer or a thread, for which any test may fail
         self._stack = self.imports.stack
         self._codes: dict[int, Code] = {}
         self._noted: set[Fact] = set()
@@ -52,6 +53,7 @@ class Watcher:
             "pickle.find_class": lambda arguments, _: self._hear_names(".".join(arguments)),
             "sys.settrace": partial(self._hear_trait, READS_POSITIONS),
             "sys.setprofile": partial(self._hear_trait, READS_POSITIONS),
+            "sys.unraisablehook": lambda *_: setattr(self, "has_stray_errors", True),
             "os.fork": lambda *_: self.note("traits", UNWATCHED),
             "os.forkpty": lambda *_: self.note("traits", UNWATCHED),
         }
@@ -126,6 +128,7 @@ class Watcher:
 
     def _learn(self, code: CodeType) -> Code:
         known = self._codes[identity(code)] = Code(code, self._origins[code.co_filename])
+        self.has_stray_errors |= code.co_name == "invoke_excepthook"
         if known.origin.kind not in (RUNNER, PROBE):
             # `ast` asks for attributes very often, and only its visitors ask the project's objects.
             is_on_nodes = known.origin.path == "ast.py" and not code.co_qualname.startswith("Node")
