@@ -46,7 +46,10 @@ class SelectedAttempt(Attempt):
         self._refusal: NotKept | None = None  # why the last round showed nothing that can be kept
         self._ran_before = 0.0  # the seconds of earlier rounds
         wants_all = options.fresh or options.whole or context.mode == "shadow"
-        self._outlook = None if wants_all else self._look()
+        # Its last pass is gone if a run that this record knows nothing of has failed since.
+        ledger, passes = self._suite.ledger, {it.id for it in assessment.baselines}
+        is_revoked = ledger and ledger.has_passed and assessment.flaky and ledger.run not in passes
+        self._outlook = None if wants_all or is_revoked else self._look()
         try:
             if self._outlook and self._outlook.is_all_current and self._carry_over(assessment):
                 return

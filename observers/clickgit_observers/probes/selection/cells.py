@@ -6,7 +6,7 @@ from collections.abc import Callable
 from gc import get_referents
 from itertools import chain, compress, count, repeat
 from operator import is_, is_not
-from typing import Any
+from typing import Any, NamedTuple
 
 from .identity import identity
 
@@ -15,16 +15,27 @@ _END = object()
 _BOUNDARY, _KEY_BOUNDARY = (_END,), {_END: None}  # they show which object each item belongs to
 
 
-def _changed_places(before: list[Any], now: list[Any]) -> list[int]:
-    """Of the objects whose items these are, each followed by a boundary."""
+class Change(NamedTuple):
+    watched: Any
+    holder: Any
+    gained: int  # items at its end, if that is all
+
+
+def _changed_places(before: list[Any], now: list[Any]) -> dict[int, int]:
+    """Of the objects whose items these are, each followed by a boundary.
+
+    For each, how many items it has gained at its end; 0 if it has changed in another way.
+    """
     if len(before) == len(now) and all(map(is_, before, now)):
-        return []
+        return {}
     ends = [list(compress(count(1), map(is_, it, repeat(_END)))) for it in (before, now)]
-    found, old_start, new_start = [], 0, 0
+    found, old_start, new_start = {}, 0, 0
     for at, (old_end, new_end) in enumerate(zip(*ends, strict=True)):
-        old, new = before[old_start:old_end], now[new_start:new_end]
-        if len(old) != len(new) or any(map(is_not, old, new)):
-            found.append(at)
+        old, new = before[old_start : old_end - 1], now[new_start : new_end - 1]
+        if any(map(is_not, old, new)):
+            found[at] = 0
+        elif len(old) != len(new):
+            found[at] = max(len(new) - len(old), 0)
         old_start, new_start = old_end, new_end
     return found
 
@@ -56,7 +67,7 @@ class _Block:
         if at in self._dict_places:
             self._dicts[2 * self._dict_places.index(at)] = {}
 
-    def changed(self) -> list[Any]:
+    def changed(self) -> list[Change]:
         # The old lists stay if they can, as the collector has already been through them.
         items = get_referents(*self.objects)
         if places := _changed_places(self._items, items):
@@ -64,8 +75,9 @@ class _Block:
         keys = list(chain.from_iterable(map(dict.keys, self._dicts)))
         if by_key := _changed_places(self._keys, keys):
             self._keys = keys
-            places += (self._dict_places[at] for at in by_key)
-        return [self.holders[at] for at in places if self.holders[at] is not None]
+            places |= {self._dict_places[at]: 0 for at in by_key}
+        found = (Change(self.objects[2 * at], self.holders[at], it) for at, it in places.items())
+        return [it for it in found if it.holder is not None]
 
 
 class Cells:
@@ -91,11 +103,11 @@ class Cells:
         if (place := self._places.pop(key, None)) is not None:
             self._blocks[place // _BLOCK].drop(place % _BLOCK)
 
-    def changed(self) -> list[Any]:
-        """The holders of what has changed since the last call."""
-        found = [holder for block in self._blocks for holder in block.changed()]
+    def changed(self) -> list[Change]:
+        """Since the last call."""
+        found = [it for block in self._blocks for it in block.changed()]
         for key, (watched, holder, look, before) in list(self._peeks.items()):
             if (now := look(watched)) != before:
                 self._peeks[key] = watched, holder, look, now
-                found.append(holder)
-        return list(dict.fromkeys(found))
+                found.append(Change(watched, holder, 0))
+        return found

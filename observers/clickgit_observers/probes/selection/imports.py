@@ -100,6 +100,7 @@ class Imports:
             self.by_path[path] = running
             self._know(known.code)
         self._roots.paths.setdefault(identity(frame.f_globals), path)
+        self._roots.globals.setdefault(path, frame.f_globals)
         self.stack.append(running)
         running.log.append(known)
         return running

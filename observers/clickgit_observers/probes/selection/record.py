@@ -82,9 +82,13 @@ class Uses(NamedTuple):
 
 
 def joined(new: Any, old: Any, kept: Steps) -> dict[Any, Steps]:
-    table: dict[Any, Steps] = {key: left for key, steps in old.items() if (left := steps & kept)}
+    """Equal sets come out as one object, which is then stored once."""
+    left = {steps: steps & kept for steps in set(old.values())}
+    table: dict[Any, Steps] = {key: left[steps] for key, steps in old.items() if left[steps]}
+    shared: dict[Steps, Steps] = {}
     for key, steps in new.items():
-        table[key] = table.get(key, 0) | steps
+        steps |= table.get(key, 0)
+        table[key] = shared.setdefault(steps, steps)
     return table
 
 

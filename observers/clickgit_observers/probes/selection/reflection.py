@@ -40,6 +40,9 @@ _TRANSPARENT = (
 _HOT, _LOOK = 200_000, 8
 
 
+_WITHOUT_A_MODULE = 50  # calls after which a place in a library is let be until the tests
+
+
 class Reflection:
     def __init__(
         self,
@@ -85,6 +88,14 @@ class Reflection:
         """Returns whether later calls from the same place can tell anything more."""
         site, cost = (identity(code), offset), 1
         if callee is getattr or callee is hasattr:
+            if (
+                not self._roots.is_collected
+                and type(first) is not ModuleType
+                and self._origins[code.co_filename].kind != PROJECT
+            ):
+                # An import reaches every member of its classes anyway.
+                self._visits[site] = self._visits.get(site, 0) + 1
+                return self._visits[site] < _WITHOUT_A_MODULE
             if site not in self._names:
                 self._names[site] = name_argument(code, offset)
             operand = self._names[site]
@@ -185,7 +196,11 @@ class Reflection:
         """A library that takes something out of a module, as a setting, may keep it."""
         origin = self._origins[code.co_filename]
         if origin.kind == INSTALLED and not subject[1]:
-            self.kept.add((subject, origin.library if is_everywhere else origin.folder))
+            library = origin.library if is_everywhere else origin.folder
+            self.kept.add((subject, library))
+            # What it reads of a class before the tests, no test is seen to ask for.
+            for kind in () if self._roots.is_collected else self._roots.classes_in(subject):
+                self.kept.update((it, library) for it in self._owners_of(kind))
 
 
 _UNAIMED = {"__dict__": OPENS_ALL, "__subclasses__": SEES_COLLECTION} | dict.fromkeys(

@@ -32,6 +32,7 @@ class Roots:
     def __init__(self, origins: Origins, named: dict[int, Any]) -> None:
         self.walker = Walker(origins, named, self.owner_of)
         self.paths: dict[int, str] = {}  # of the project's modules, by the id of their globals
+        self.globals: dict[str, dict[str, Any]] = {}  # the other way round
         self.classes: list[tuple[Owner, type]] = []  # those adopted since this was last emptied
         self.values: Values = {}
         self.left: dict[Root, Holds] = {}
@@ -66,6 +67,12 @@ class Roots:
             kinds = [value, type(value)] if issubclass(type(value), type) else [type(value)]
             candidates = [base for kind in kinds for base in mro_of(kind)]
         return [owner for it in candidates if (owner := self.owner_of(it))]
+
+    def classes_in(self, subject: Owner | Root) -> list[Any]:
+        """Those among a module's globals, or the one that is this global."""
+        names = self.globals.get(subject[0], {})
+        values = map(names.get, subject[2:]) if subject[2:] else names.values()
+        return [it for it in values if issubclass(type(it), type)]
 
     def _add_class(self, owner: Owner, kind: type) -> None:
         namespace = self._add(owner, members_of(kind))
@@ -122,7 +129,7 @@ class Roots:
     def changes(self) -> Left:
         """Since the last call."""
         left, self.used_entries = Left({}, {}), []
-        for holder in self.walker.cells.changed():
+        for holder in self.walker.changed():
             if isinstance(holder, _Namespace):
                 self._rebind(holder, left)
             elif holder.owned:

@@ -93,6 +93,7 @@ class Walker:
         self.kept_fields: dict[str, set[str]] = {}  # each with the classes that it belongs to
         self.ordinals: dict[int, int] = {}  # of code among that with the same qualified name
         self._owners: dict[int, tuple[Holding, int]] = {}  # with each object's number in its walk
+        self._library_fields: dict[int, Shape] = {}  # the dicts of libraries' instances
         self._shared: set[int] = set()
         self._shapes: dict[int, tuple[type, Shape | None, bool]] = {}
         self._names: dict[int, tuple[Any, object, Owner | None]] = {}
@@ -100,6 +101,16 @@ class Walker:
 
     def holding_of(self, value: Any) -> Holding | None:
         return self._owners[identity(value)][0] if identity(value) in self._owners else None
+
+    def changed(self) -> list[Any]:
+        """The holders of what has changed, but for libraries' objects that have filled a cache."""
+        found = {}
+        for watched, holder, gained in self.cells.changed():
+            shape = self._library_fields.get(identity(watched))
+            added = list(watched)[-gained:] if shape and gained else None
+            if not (added and all(_is_librarys_cache(it, shape) for it in added)):
+                found[holder] = None
+        return list(found)
 
     def claim(self, holding: Holding) -> None:
         """An object belongs to the root that names it, not to a registry that was met first."""
@@ -127,6 +138,7 @@ class Walker:
                 del self._owners[key]
                 self.cells.forget(key)
                 self.caches.pop(key, None)
+                self._library_fields.pop(key, None)
         holding.owned = kept
 
     def walk(self, holding: Holding, most: int = _MOST_OBJECTS, watches: bool = True) -> None:
@@ -335,6 +347,8 @@ class _Walk:
             self._walker.caches[identity(value)] = namespace, self._holding
         elif namespace is not None:
             self._watch(namespace, value)
+            if is_foreign and identity(namespace) in self.owned:
+                self._walker._library_fields[identity(namespace)] = shape
             fields |= namespace
         for name, field in fields.items():
             if name == "__doc__" or name == "__annotations__":
