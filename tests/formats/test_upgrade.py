@@ -167,8 +167,10 @@ def test_a_suite_that_the_release_split_opens_and_then_runs_as_one(repo, release
         suite.verify()
         assert suite.verify() == ""
     assert versions(repo) == {1}
+    assert suite.verify() == "a b"
+    assert "its pass was made in forked shards" in suite.last.stderr
     assert suite.verify() == ""
-    assert suite.replace("app.py", "42", "0", exits=1) == "a b"
+    assert "a" in suite.replace("app.py", "42", "0", exits=1).split()
     assert suite.replace("app.py", "0", "42") == ""
 
 

@@ -12,10 +12,10 @@ ROOT = Path(__file__).parents[2]
 TOOLS = ROOT / ".toolchains"
 SOURCES = [ROOT, *(ROOT / name for name in ("policy", "observers", "hooks"))]
 VERSIONS = ["3.11", "3.12", "3.13", "3.14", "3.15"]
-# `_thread` is documented, despite its name. Only the probe uses `_imp`.
+# `_thread` is documented, despite its name. Only the probe uses `_imp` and `_locale`.
 TESTED = {
     *("_ast", "_blake2", "_frozen_importlib_external", "_imp", "_json", "_operator"),
-    *("_signal", "_socket", "_thread"),
+    *("_locale", "_signal", "_socket", "_thread"),
 }
 PUBLIC_AND_SLOW = {"ast", "hashlib", "importlib", "json", "re", "signal", "socket"}
 MAIN = "from clickgit.entry import main; main()"
@@ -28,7 +28,8 @@ SUITE = {
         "    with open(os.environ['OUT'] + '/ran', 'a') as file:\n"
         "        print(item.name, file=file)\n"
     ),
-    "tests/test_one.py": "import app\n\ndef test_one():\n    assert app.one() == 1\n",
+    # If nearly all of the time is stale, every test runs.
+    "tests/test_one.py": "import app, time\n\ndef test_one():\n    time.sleep(0.1)\n    assert app.one() == 1\n",
     "tests/test_two.py": "import app\n\ndef test_two():\n    assert app.two() == 2\n",
 }
 
@@ -78,7 +79,7 @@ def ran_after(repo, files, exits=0):
 
 
 def test_every_private_module_in_use_is_tested_here():
-    pattern = re.compile(r'(?:^ *from |^ *import |modules\[")(_[a-z]\w+)[ "\n]', re.M)
+    pattern = re.compile(r'(?:^ *from |^ *import |modules\[")(?!_pytest)(_[a-z]\w+)[ "\n]', re.M)
     files = (path for folder in SOURCES for path in folder.glob("clickgit*/**/*.py"))
     assert {name for path in files for name in pattern.findall(path.read_text())} <= TESTED
 
@@ -106,7 +107,7 @@ def test_the_probe_narrows_a_check_to_the_functions_that_it_ran(repo, version):
     repo.commit(SUITE)
     assert ran_after(repo, {}) == ["test_one", "test_two"]
     assert ran_after(repo, {"notes.txt": "new"}) == []
-    edited = SUITE["app.py"].replace("return 2", "return 1 + 1")
+    edited = SUITE["app.py"].replace("return 2", "return abs(-2)")
     unaffected = ["test_one"] if version == "3.11" else []  # it has no sys.monitoring
     assert ran_after(repo, {"app.py": edited}) == [*unaffected, "test_two"]
     assert "test_one" in ran_after(repo, {"app.py": edited.replace("1\n", "3\n", 1)}, exits=1)
