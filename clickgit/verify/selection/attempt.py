@@ -79,8 +79,7 @@ class SelectedAttempt(Attempt):
             self._now.forget()
             found = Outlook(self._context, self._now, self._suite, _SUPERVISOR)
         except Exception:  # doubt costs a whole run
-            if os.environ.get("CLICK_DEBUG"):
-                raise
+            self._suite.replace(None)
             return None
         return None if found.everything else found
 

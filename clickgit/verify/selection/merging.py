@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from clickgit_observers.trace.record import Trace
 
 States = dict[Input, State]
+_CODE = (".py", ".pyc", ".so")
 
 
 def _is_scratch(path: str, trace: Trace) -> bool:
@@ -33,30 +34,26 @@ def _is_scratch(path: str, trace: Trace) -> bool:
 
 
 def _attribution(trace: Trace, result: Result, record: Record) -> Attribution:
-    found, every_unit = Attribution.none(), union(it.step for it in record.units)
+    found = Attribution.none()
     for number, part in trace.parts.items():
         steps = result.parts.get(number, START)
+        # What a wide fixture leaves counts as its first user's.
+        first = next((it.step for it in record.units if it.step & steps), 0) if part.left else 0
         children = {source_of(it) if "/__pycache__/" in it else it for it in part.paths_of_children}
         names = (
             part.paths,
             children if number else children | part.paths,  # no probe was watching yet
             [folder for folder, times in part.listings.items() if times],
-            [
-                it
-                for it in part.left
-                if (steps & every_unit).bit_count() == 1 and not _is_scratch(it, trace)
-            ],
+            [it for it in part.left if first and not _is_scratch(it, trace)],
             part.connections,
             [""] * part.asked_date,
         )
         for table, keys in zip(found, names, strict=True):
             for key in keys:
-                table[key] = table.get(key, 0) | (
-                    steps & every_unit if table is found.left else steps
-                )
+                table[key] = table.get(key, 0) | (first if table is found.left else steps)
         for service in part.connections if part.kept_a_connection else ():
-            first = next((at for at, it in enumerate(record.units) if it.step & steps), 0)
-            found.services[service] |= union(it.step for it in record.units[first:])
+            start = next((at for at, it in enumerate(record.units) if it.step & steps), 0)
+            found.services[service] |= union(it.step for it in record.units[start:])
     return found
 
 
@@ -153,7 +150,9 @@ class Merger:
         )
         in_tree, used = (self._now.site.root + os.sep, self._now.site.common_dir), self._attribution
         for table in (used.paths, used.paths_of_children):
-            for path in [it for it in table if not it.startswith(in_tree) and it not in used.left]:
+            # Outside the tree, a step is named only in case another leaves that very file.
+            outside = (it for it in table.items() if not it[0].startswith(in_tree))
+            for path in [it for it, steps in outside if not steps & ~START or it.endswith(_CODE)]:
                 del table[path]
         ledger = Ledger(
             run_id,

@@ -22,7 +22,7 @@ def outlines(
     context: Context, python: tuple[str, int], sources: list[bytes], meanwhile: tuple[str, ...]
 ) -> list[Outline | None]:
     """None for one that cannot be had, or does not compile. `meanwhile` are modules to load."""
-    names = [f"outlines/{context.key.digest_bytes('content', it)}.{python[1]}" for it in sources]
+    names = [f"outlines/{context.key.digest_bytes('content', it)}.{python[1]}.2" for it in sources]
     found: dict[str, Outline | None] = {name: context.private.recall(name) for name in names}
     unknown = {name: it for name, it in zip(names, sources, strict=True) if found[name] is None}
     made = _compute(context, python, list(unknown.values()), meanwhile) if unknown else []

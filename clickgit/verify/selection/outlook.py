@@ -215,7 +215,12 @@ class Outlook:
             if before is None or now is None:
                 self.bodies.update(body for body in record.uses.bodies if body[0] == path)
             else:
-                self.bodies.update((path, it) for it in before if before[it] != now.get(it))
+                changed = [it for it in before if before[it] != now.get(it)]
+                self.bodies.update(
+                    (path, it) for it in changed if it not in now or before[it][0] != now[it][0]
+                )
+                moved = union(record.uses.bodies.get((path, it), 0) for it in changed)
+                self._add(("source", path), moved & record.uses.lines.get(path, 0))
             self._add(("source", path), self._whole_users(path))
         for path, name in sorted(self.bodies):
             cause = "body", shown((path, "", name), record.modules)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from clickgit.model.inputs import Input, State
     from clickgit.verify.context import Context
 
-_LAYOUT = f"{__version__} 1"
+_LAYOUT = f"{__version__} 2"
 
 
 class Habits(NamedTuple):

@@ -15,6 +15,7 @@ from .record import (
     READS_POSITIONS,
     SEES_CACHES,
     SEES_COLLECTION,
+    SHARES_UNSEEN,
 )
 
 # It is handed the one file whose text it is asked for.
@@ -86,6 +87,7 @@ class Code:
             SEES_COLLECTION: asks_for_tests or "testscollected" in attributes,
             OPENS_ALL: any(is_star) or not _GLOBALS.isdisjoint(attributes),
             ANY_MODULE: not _MODULES.isdisjoint(attributes),
+            SHARES_UNSEEN: "getbasetemp" in attributes,
             SEES_CACHES: "cache_info" in attributes,
         }
         return [trait for trait, has_it in traits.items() if has_it]

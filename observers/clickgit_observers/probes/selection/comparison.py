@@ -17,6 +17,7 @@ from .record import (
     READS_NOTES,
     SEES_COLLECTION,
     START,
+    SUBCLASSES,
     Effect,
     Left,
     Record,
@@ -25,7 +26,7 @@ from .record import (
     descendants,
     union,
 )
-from .recorder import Recorder, uses_of
+from .recorder import PACKAGE_FIXTURES, Recorder, uses_of
 from .roots import Roots
 from .statements import Statement, at_line, statements, with_its_helpers
 from .writers import Writers
@@ -51,7 +52,10 @@ class Comparison:
             for path, it in old.modules.items()
             if not (path in self._imports or it.is_late or path in skipped)
         ]
-        new = (path for path in self._imports if path not in old.modules)
+        new = [path for path in self._imports if path not in old.modules]
+        for path, running in self._imports.items():
+            if path in old.modules and old.modules[path].is_late and not running.is_late:
+                new.append(path)  # a test used to be the first to import it
         # The imports that may have gone otherwise. Whatever differs after the rest always would.
         self.affected = union(self.stale.values()) & self._import_steps
         self.affected |= union(map(recorder.step_of, (*new, *self._gone)))
@@ -110,6 +114,7 @@ class Comparison:
         for root, users in self.differing.items():
             name = shown(root, old.modules)
             is_hook = root[2].startswith(_HOOKS) and root[0] not in old.files
+            is_hook |= root[2] in PACKAGE_FIXTURES and root[0].endswith("__init__.py")
             self._add(("root", name), users)
             self._add(
                 ("start", f"`{name}`, which changed"), EVERY_STEP if is_hook or users & START else 0
@@ -176,7 +181,7 @@ class Comparison:
                 for it in before
             )
             if before != after or is_unknown:
-                self._add(("root", shown((*owner, "__subclasses__()"), old.modules)), steps)
+                self._add(("root", shown((*owner, SUBCLASSES), old.modules)), steps)
 
     def _compare_libraries(self) -> None:
         before, now = self._old.loaded, self._recorder.loaded_libraries()

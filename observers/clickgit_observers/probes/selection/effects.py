@@ -53,8 +53,11 @@ def _scope(module: str, name: str) -> str | None:
     return None if is_harmless else EVERYWHERE
 
 
-def scope_of_call(callee: Any, origins: Origins) -> str | None:
-    """Where the effect of calling it stays; None if it has none outside the project."""
+def scope_of_call(callee: Any, origins: Origins, is_on_own: bool = False) -> str | None:
+    """Where the effect of calling it stays; None if it has none outside the project.
+
+    `is_on_own` says that its first argument is neither a class nor a library's own object.
+    """
     kind = type(callee)
     if kind is MethodType:
         return scope_of_call(callee.__func__, origins)
@@ -64,15 +67,18 @@ def scope_of_call(callee: Any, origins: Origins) -> str | None:
         code = callee.__code__
         if origins[code.co_filename].kind in (PROJECT, GENERATED, PROBE):
             return None
-        return _scope(str(callee.__globals__.get("__name__")), code.co_name)
+        module = str(callee.__globals__.get("__name__"))
+        is_method = "." in code.co_qualname and "<locals>" not in code.co_qualname
+        # What such a method sets is in an object that the project holds, and so is compared.
+        is_inward = is_method and is_on_own and module != "logging" and is_setter(code.co_name)
+        return _scope(module, "" if is_inward else code.co_name)
     if issubclass(kind, type):
         makers = (it for it in mro_of(callee) if {"__new__", "__init__"} & members_of(it).keys())
         return _foreign_scope(next(makers), "", origins)
     if kind is BuiltinFunctionType or qualified_name(kind).endswith(("_descriptor", "-wrapper")):
         holder = getattr(callee, "__objclass__", None) or type(getattr(callee, "__self__", None))
-        module = getattr(callee, "__module__", None)
-        if module:
-            return _scope(module, callee.__name__)
+        if home := getattr(callee, "__module__", None):
+            return _scope(home, callee.__name__)
         is_container = module_of(holder) in ("builtins", "collections")
         return None if is_container else _foreign_scope(holder, callee.__name__, origins)
     callers = [it for it in mro_of(kind) if "__call__" in members_of(it)]

@@ -79,7 +79,7 @@ class Imports:
         self.test_file = ""  # that is being collected
         self.direct_loads: list[str] = []  # by that file itself
         self._unadopted: list[Import] = []
-        self._scopes: dict[int, tuple[Any, str | None]] = {}
+        self._scopes: dict[tuple[int, bool], tuple[Any, str | None]] = {}
 
     def _is_at_top(self) -> bool:
         return all(it.path == self.test_file for it in self.stack)
@@ -149,10 +149,17 @@ class Imports:
                     home.effects.update(Effect(line, it) for it in scopes)
         return running
 
-    def judge_call(self, callee: Any) -> None:
-        key = callee.__func__ if type(callee) is MethodType else callee
-        if identity(key) not in self._scopes:
-            self._scopes[identity(key)] = key, scope_of_call(key, self._origins)
-        if (scope := self._scopes[identity(key)][1]) is not None:
-            running = self.stack[-1]
-            running.effects.add(Effect(running.frames[-1][0].f_lineno, scope))
+    def judge_call(self, callee: Any, first: Any) -> None:
+        if type(callee) is MethodType:
+            callee, first = callee.__func__, callee.__self__
+        is_on_own = identity(first) not in self._libraries.named and not issubclass(
+            type(first), type
+        )
+        if (key := (identity(callee), is_on_own)) not in self._scopes:
+            self._scopes[key] = callee, scope_of_call(callee, self._origins, is_on_own)
+        if (scope := self._scopes[key][1]) is not None:
+            self.add_effect(scope)
+
+    def add_effect(self, scope: str) -> None:
+        running = self.stack[-1]
+        running.effects.add(Effect(running.frames[-1][0].f_lineno, scope))

@@ -12,7 +12,7 @@ from typing import Any
 from .bytecode import Names
 from .identity import identity
 from .origins import PROJECT, RUNNER, Origins, namespace_of
-from .record import ATTRIBUTE, LIBRARY, PROCESS, SEEDED, Root, Writes
+from .record import ATTRIBUTE, LIBRARY, PROCESS, Root, Writes
 from .shapes import members_of, module_of, shape_of
 
 is_setter = re.compile(
@@ -186,8 +186,6 @@ class Libraries:
                 ):
                     cell = ("", LIBRARY, file) if file else ("", ATTRIBUTE, module)
                     found[cell, b""] = None
-        if "seed" in mentioned:
-            found[("", SEEDED, "random"), b""] = None
         return found
 
     def _file_of(self, function: Any) -> str:

@@ -16,17 +16,25 @@ from types import CodeType
 from .bytecode import instructions, name_of, operations, with_inner_code
 from .record import MODULE_BODY
 
-Outline = dict[str, bytes]
+Outline = dict[str, tuple[bytes, bytes]]
+"""By qualified name: a digest of the code, and one of its line numbers."""
 
 _CONSTANT, _STORE_NAME = frozenset(opcode.hasconst), operations("STORE_NAME")
 _VARIADIC, _HAS_DOCSTRING = 0x4 | 0x8, 0x4000000
+_LAZY_ANNOTATIONS = 0x1000000
 
 
 def signature_of(code: CodeType) -> tuple[object, ...]:
     """What a caller can tell without starting it."""
     counts = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount
     parameters = code.co_varnames[: counts[0] + counts[2] + (code.co_flags & _VARIADIC).bit_count()]
-    return code.co_qualname, code.co_flags & ~_HAS_DOCSTRING, counts, parameters, code.co_freevars
+    return (
+        code.co_qualname,
+        code.co_flags & ~(_HAS_DOCSTRING | _LAZY_ANNOTATIONS),
+        counts,
+        parameters,
+        code.co_freevars,
+    )
 
 
 def _constant(value: object) -> object:
@@ -58,7 +66,9 @@ def outline(source: bytes) -> Outline | None:
         for code in with_inner_code(module):
             # Annotations that are worked out on demand are kept from then on, as if made at import.
             name = MODULE_BODY if code.co_name == "__annotate__" else code.co_qualname
-            found[name] = found.get(name, b"") + code_digest(code)
+            digest, lines = found.get(name, (b"", b""))
+            place = blake2b(b"%d " % code.co_firstlineno + code.co_linetable, digest_size=8)
+            found[name] = digest + code_digest(code), lines + place.digest()
     except (SyntaxError, ValueError, Warning, RecursionError, MemoryError):
         return None
     return found

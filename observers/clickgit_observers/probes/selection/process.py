@@ -15,14 +15,11 @@ from types import ModuleType
 from typing import Any
 
 from .origins import namespace_of
-from .record import ATTRIBUTE, PROCESS, Writes
+from .record import ATTRIBUTE, LIBRARY, PROCESS, Writes
 from .shapes import module_of, qualified_name
 from .walker import digest_of
 
-_SIGNALS = [
-    getattr(_signal, f"SIG{name}")
-    for name in ("INT", "TERM", "HUP", "PIPE", "CHLD", "USR1", "USR2")
-]
+_SIGNALS = [it for it in sorted(_signal.valid_signals()) if it < 32]
 _variables, _getcwd = os.environ._data, os.getcwd  # type: ignore[attr-defined]
 _THREAD_WAITS = 10
 _SET_BY_PYTEST = b"PYTEST_CURRENT_TEST"
@@ -37,7 +34,16 @@ def _kind(value: Any) -> str:
 
 def _loggers() -> dict[str, object]:
     logging: Any = sys.modules["logging"]
-    found: dict[str, object] = {"logging": logging.root.manager.disable}
+    found: dict[str, object] = {
+        "logging": (
+            logging.root.manager.disable,
+            list(logging._levelToName.values()),
+            [
+                getattr(it, "__qualname__", "")
+                for it in (logging._logRecordFactory, logging._loggerClass)
+            ],
+        )
+    }
     for name, logger in [("root", logging.root), *logging.root.manager.loggerDict.items()]:
         if issubclass(type(logger), logging.Logger):
             fields = vars(logger)
@@ -78,6 +84,12 @@ def _state() -> dict[str, object]:
         sys.get_int_max_str_digits(),
         gc.isenabled(),
     )
+    if patches := vars(namespace_of(sys.modules.get("unittest.mock")).get("_patch", object)).get(
+        "_active_patches"
+    ):
+        found["the patches that were not stopped"] = [
+            str(getattr(it, "attribute", "")) for it in patches
+        ]
     for variable, value in copy_context().items():
         if variable.name in ("current_context", "decimal_context") and (
             decimal := sys.modules.get("decimal")
@@ -94,8 +106,29 @@ def _settings_of(context: Any) -> object:
     return context.prec, context.rounding, context.Emin, context.Emax, traps
 
 
+def _event_loop() -> object:
+    """`asyncio.run` leaves none, after which `get_event_loop` no longer makes one."""
+    policy = namespace_of(sys.modules.get("asyncio.events")).get("_event_loop_policy")
+    local = getattr(policy, "_local", None)
+    loop = getattr(local, "_loop", None)
+    return getattr(local, "_set_called", False), loop is not None and (
+        loop.is_closed(),
+        _kind(loop),
+    )
+
+
+def variable_paths() -> list[str]:
+    return [
+        "/" + os.fsdecode(it.partition(b"/")[2].lstrip(b"/"))
+        for it in _variables.values()
+        if b"/" in it
+    ]
+
+
 class Process:
     def __init__(self) -> None:
+        self._loop = _event_loop()
+        self.new_submodules: list[str] = []  # up to the last call of `changes`
         self._state, self._modules, self._threads = _state(), dict(sys.modules), _thread._count()
 
     def changes(self, names_modules: bool) -> Writes:
@@ -110,7 +143,10 @@ class Process:
             [it for it in before | now if before.get(it) != now.get(it)] if before != now else []
         )
         found: Writes = {(("", PROCESS, it), b""): digest_of(now.get(it)) for it in names}
+        if (loop := _event_loop()) != self._loop:
+            self._loop, found[("", LIBRARY, "asyncio"), b""] = loop, digest_of(loop)
         old, self._modules = self._modules, dict(sys.modules)
+        self.new_submodules = [it for it in self._modules.keys() - old.keys() if "." in it]
         for name in old | self._modules if names_modules else ():
             module = self._modules.get(name)
             is_imported = name not in old and namespace_of(module).get("__spec__") is not None

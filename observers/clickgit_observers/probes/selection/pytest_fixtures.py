@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import islice
 from typing import Any
 
 from ..patching import wrap
 from .code import Log
 from .identity import identity
 from .pytest_plugins import is_known
-from .record import FIXTURE, Root, Steps, Writes
+from .record import FIXTURE, Root, Steps
 from .recorder import Recorder
 from .walker import Holding
-
-_MOST_FILES = 500
-_walk, _stat = os.walk, os.stat  # tests may replace them
-_TEMPORARY = os.environ.get("TMPDIR", "/tmp").rstrip("/")
 
 
 class _Fixture:
@@ -28,19 +22,6 @@ class _Fixture:
         self.log: Log = []
         self.parts: list[int] = []
         self.holding: Holding | None = None
-        self.folders: dict[str, object] = {}  # temporary ones that it names, and what is in each
-
-
-def _contents(path: str) -> object:
-    paths = (f"{folder}/{it}" for folder, folders, names in _walk(path) for it in folders + names)
-    found = []
-    for each in islice((path, *paths), _MOST_FILES):
-        try:
-            seen = _stat(each)
-        except OSError:
-            continue
-        found.append((each, seen.st_mtime_ns, seen.st_size))
-    return found
 
 
 class Fixtures:
@@ -49,6 +30,7 @@ class Fixtures:
         self._recorder, self._is_ours = recorder, is_ours
         self._active: dict[int, _Fixture] = {}
         self._all: list[_Fixture] = []
+        self.failed_users: Steps = 0
 
     def install(self, definition: Any) -> None:
         @wrap(definition, "execute")
@@ -77,9 +59,15 @@ class Fixtures:
                 return original(fixture, request)
             if ending.holding:
                 self._recorder.roots.walker.release(ending.holding)
+                self._recorder.roots.folders.forget(ending.root)
                 ending.holding = None
-            with self._running(ending):
-                return original(fixture, request)
+            try:
+                with self._running(ending):
+                    return original(fixture, request)
+            except BaseException:
+                # pytest blames whichever test came last, and that may not be one of them.
+                self.failed_users |= ending.users
+                raise
 
     @contextmanager
     def _running(self, fixture: _Fixture) -> Iterator[None]:
@@ -109,28 +97,11 @@ class Fixtures:
                 self._recorder.roots.watch(holding)
             except Exception as error:
                 self._recorder.watcher.lose(error)
-            paths = (
-                it
-                for it in holding.paths
-                if "/pytest-of-" in it or it.startswith(f"{_TEMPORARY}/tmp")
-            )
-            fixture.folders = {
-                it: _contents(it) for it in paths if not self._recorder.origins.in_tree(it + "/.")
-            }
 
     def _use(self, fixture: _Fixture | None) -> None:
         if fixture and not fixture.users & self._recorder.step:
             fixture.users |= self._recorder.step
             self._recorder.watcher.log.append(("roots", fixture.root))
-
-    def file_writes(self) -> Writes:
-        """The observer does not follow what happens inside a temporary folder."""
-        found: Writes = {}
-        for fixture in self._active.values():
-            for path, before in fixture.folders.items():
-                if (now := _contents(path)) != before:
-                    fixture.folders[path], found[fixture.root, b"files"] = now, None
-        return found
 
     def share_out(self) -> None:
         recorder = self._recorder

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from functools import partial
+from itertools import pairwise
 from time import perf_counter
 from types import ModuleType
 from typing import Any
@@ -61,6 +62,22 @@ class Loop:
     def run(self, schedule: Schedule) -> None:
         session, reached = self._session, 0
         self._schedule = schedule
+        for slot, after in pairwise(schedule.slots):
+            if slot.tests and after.unit and not after.tests:
+                # The wide fixtures must last, as they would for the test that was not collected.
+                last = slot.tests[-1].item
+                self._following[last] = stand_in = object.__new__(type(last))
+                vars(stand_in).update(vars(last))
+                stand_in.name, stand_in.path, stand_in.config, stand_in.session = (
+                    last.name,
+                    last.path,
+                    last.config,
+                    last.session,
+                )
+                stand_in.parent, stand_in._nodeid = (
+                    self._collection.nodes[after.unit.file],
+                    after.unit.tests[0][0],
+                )
         session.guarded(self._recorder.forget_changes)
         for slot in schedule.slots:
             if not schedule.is_stale(slot):
@@ -78,6 +95,7 @@ class Loop:
 
     def _conclude(self, reached: int) -> None:
         self._fixtures.share_out()
+        self._schedule.fail(self._fixtures.failed_users)
         self._session.conclude(reached)
         self._session.has_failures = bool(self._runner.testsfailed)
         self._recorder.enter(CLOSING)
@@ -244,5 +262,4 @@ class Loop:
             self._unit, began = None, perf_counter()
             left = self._recorder.leave()
             self._closings = [*self._closings[-4:], perf_counter() - began]
-            left.writes.update(self._fixtures.file_writes())
             self._schedule.add(unit._replace(writes=left.writes, fills=left.fills), self._is_stale)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from .record import (
     ANY_MODULE,
     ATTRIBUTE,
+    DOTTED,
     EVERY_STEP,
     IMPORT,
     IMPORTS,
@@ -14,9 +15,14 @@ from .record import (
     NOTES,
     OPAQUE,
     OPENS_ALL,
+    ORDER,
     PROCESS,
     READS_NOTES,
     SEEDED,
+    SEES_COLLECTION,
+    SUBCLASSES,
+    SUBMODULE,
+    TRAIT,
     Holds,
     Owner,
     Record,
@@ -60,7 +66,6 @@ class Reach:
         for root, holds in record.left.items():
             edges = self._edges.setdefault(root[:2], {})
             edges[root] = edges.get(root, ()) + holds
-        self._named: dict[str, Steps] = {}  # by a value, such as a format string
         self._spread()
 
     def _spread(self) -> None:
@@ -83,9 +88,14 @@ class Reach:
                         held[it] = before | steps
                         if it in edges.get(it[:2], ()):
                             pending[it] = None
-            names = (it for it in held.items() if it[0][:2] == ("", NAME))
-            if named := {root[2]: it for root, it in names if it != self._named.get(root[2])}:
-                self._named |= named
+            names = (it for it in held.items() if it[0][1] in (NAME, DOTTED) and not it[0][0])
+            if named := {root[2] for root, steps in names if steps != passed_on.get(root)}:
+                passed_on.update(
+                    (it, held[it])
+                    for n in named
+                    for it in (("", NAME, n), ("", DOTTED, n))
+                    if it in held
+                )
                 pending.update(
                     (it, None) for roots in edges.values() for it in roots if it[2] in named
                 )
@@ -96,18 +106,20 @@ class Reach:
         steps = self._held.get(root, 0)
         if not path:
             return steps
-        live, named = (
-            self._live.get(owner, 0),
-            uses.attributes.get(name, 0) | self._named.get(name, 0),
-        )
+        if name == SUBCLASSES:
+            return uses.subclasses.get(owner, 0) | uses.traits.get(SEES_COLLECTION, 0)
+        live, dotted = self._live.get(owner, 0), self._held.get(("", DOTTED, name), 0)
+        named = uses.attributes.get(name, 0) | self._held.get(("", NAME, name), 0) | dotted
         steps |= self._opened.get(owner, 0) | live & self._opens_all
+        if name == ORDER:
+            return steps | (live & self._imports if class_name else 0)
         if name in NOTES:
             return steps | live & (uses.traits.get(READS_NOTES, 0) | self._imports)
         if not class_name:
             if name in _MODULE_HOOKS:
                 return steps | live
             unaimed = 0 if path in self._record.files else uses.traits.get(ANY_MODULE, 0)
-            return steps | named & unaimed | live & (named | uses.installed.get(name, 0))
+            return steps | dotted | named & unaimed | live & (named | uses.installed.get(name, 0))
         is_dunder = name[:2] == "__" == name[-2:] and name not in _ONLY_IF_NAMED
         if is_dunder or name in _ASKED_FROM_C or NATIVE in self._values.get(owner, ()):
             return steps | live
@@ -125,6 +137,13 @@ class Reach:
         roots = ((*owner, name) for owner in owners for name in self._values[owner])
         return union(map(self.of, roots)) | self._live.get((path, ""), 0)
 
+    def _naming(self, name: str) -> Steps:
+        """Those whose own code has this name in any way."""
+        uses = self._uses
+        return uses.attributes.get(name, 0) | union(
+            it for root, it in uses.roots.items() if root[2] == name
+        )
+
     def readers(self, cell: Root) -> Steps:
         """Of a root, or of state outside the project."""
         path, kind, name = cell
@@ -135,11 +154,16 @@ class Reach:
             return EVERY_STEP
         if kind == IMPORT:
             return self.of_module(name)
+        if kind == TRAIT:
+            return uses.traits.get(name, 0)
+        if kind == SUBMODULE:  # those that take it from its package without importing it
+            *_, package, last = name.split(".")
+            taking = uses.attributes.get(last, 0) & ~uses.imported.get(last, 0)
+            return taking and taking & self._naming(package)
         if kind == LIBRARY:
-            return uses.libraries.get(name, 0)
+            return uses.libraries.get(name, 0) | (0 if "." in name else self._naming(name))
         if kind in (ATTRIBUTE, SEEDED):
-            steps = uses.attributes.get(name, 0)
-            steps |= union(it for root, it in uses.roots.items() if root[2] == name)
+            steps = self._naming(name)
             by_libraries = uses.installed.get(name, 0) | uses.standard.get(name, 0)
             return steps if kind == SEEDED else steps | by_libraries
         return self.of(cell)

@@ -32,16 +32,20 @@ Writes = dict[Key, bytes | None]
 # State that no module of the project holds is named like a root: no file, one of these, and a name.
 FIXTURE, PROCESS, ATTRIBUTE, LIBRARY = "fixture", "process", "attribute", "library"
 IMPORT, FILE, SEEDED = "import", "file", "seeded"
+SUBMODULE, TRAIT = "submodule", "trait"
 # Among what a value holds: state that cannot be seen, and a name that it has C code look up.
-OPAQUE, NAME = ("", "mark", "opaque"), "name"
+OPAQUE, NAME, DOTTED = ("", "mark", "opaque"), "name", "dotted name"
 # A class with a base in C has this member, as C code may ask it for anything.
 NATIVE = "(native)"
+# These stand for the order of an owner's names, and for the classes that have it as a base.
+ORDER, SUBCLASSES = "(order)", "__subclasses__()"
 MODULE_BODY = "<module>"
 NOTES = ("__doc__", "__annotations__")
 
 # The traits of a step.
 OPENS_ALL = "opens all"  # it may have used any root of what is live
 ANY_MODULE = "any module"  # it may have had any module, as from sys.modules
+SHARES_UNSEEN = "shares unseen"  # it uses a place that tests share, where no write can be seen
 SEES_CACHES = "sees caches"  # it can tell a filled cache from an empty one
 READS_NOTES = "reads notes"  # or the docstring and annotations of anything that it reaches
 READS_POSITIONS = "reads positions"  # line numbers or bytecode
@@ -63,11 +67,13 @@ class Uses(NamedTuple):
     standard: dict[str, Steps]
     imported: dict[str, Steps]  # the words in the names of modules
     entries: dict[Key, Steps]  # of caches that show their hits; with no entry, all its users
+    peeked: dict[Root, Steps]  # large caches, where it patches what they are worked out from
     live: dict[Owner, Steps]
     opened: dict[Owner, Steps]  # any of its roots may have been used
     notes: dict[Root, Steps]
     subclasses: dict[Owner, Steps]  # it asked which that class has
     sources: dict[str, Steps]  # modules that count whole
+    lines: dict[str, Steps]  # modules whose running code was asked for its line numbers
     files: dict[str, Steps]  # opened by Python code other than the runner's
     libraries: dict[str, Steps]  # whose code started, by package, folder and file
     traits: dict[str, Steps]

@@ -13,7 +13,7 @@ from .code import Code, Fact, Log
 from .imports import Import
 from .libraries import Libraries
 from .origins import PROJECT, Origins, namespace_of
-from .process import Process
+from .process import Process, variable_paths
 from .record import (
     CLOSING,
     IMPORT,
@@ -21,6 +21,7 @@ from .record import (
     PROCESS,
     SEES_CACHES,
     START,
+    SUBMODULE,
     Left,
     Record,
     Steps,
@@ -32,8 +33,10 @@ from .roots import Roots
 from .walker import Holding, TooLarge, digest_of
 from .watcher import Watcher
 
+_PATCHERS = frozenset(("patch", "setattr", "spy"))
+_PARTS_OF_FUNCTIONS = frozenset(("__defaults__", "__kwdefaults__", "__code__"))
 _MOST_IN_A_WRITE = 500
-_PACKAGE_FIXTURES = ("setup_module", "setUpModule", "teardown_module", "tearDownModule")
+PACKAGE_FIXTURES = ("setup_module", "setUpModule", "teardown_module", "tearDownModule")
 
 
 def uses_of(logs: Iterable[tuple[Steps, Log]]) -> Uses:
@@ -127,13 +130,29 @@ class Recorder:
         for cell, value in self.libraries.changes(names, watcher.is_testing).items():
             left.writes[cell, b""] = self._digest(Holding(cell, value))
         left.writes.update(self._process.changes("modules" in names.attributes | names.globals))
+        if any(cell[2].startswith("$") for cell, _ in left.writes):
+            self.roots.folders.watch(
+                ("", PROCESS, "a file that a variable names"), variable_paths()
+            )
         if watcher.is_testing:
+            loaded = self._process.new_submodules
+            left.fills.update(
+                dict.fromkeys(((("", SUBMODULE, it), b"") for it in loaded), b"loaded")
+            )
             for known in {it for it in log if type(it) is Code and it.origin.kind == PROJECT}:
                 if known not in self._settings:
                     self._settings[known] = self.libraries.settings(known.names)
                 left.writes.update(self._settings[known])
                 if self._peeks(known):
                     watcher.log.append(("traits", SEES_CACHES))
+            patched = (
+                names.stored
+                if not _PATCHERS.isdisjoint(names.attributes | names.globals)
+                else set()
+            )
+            watcher.log += (("peeked", it) for it in self.roots.patched_caches(patched))
+            if not _PARTS_OF_FUNCTIONS.isdisjoint(names.stored):  # which are not watched
+                left.writes[("", PROCESS, "a function"), b""] = None
             for running in ended:
                 self._add_late_import(running, left)
         return left
@@ -184,6 +203,6 @@ class Recorder:
         for (path, name), steps in uses.bodies.items():
             if path in imports and imports[path].is_rewritten:
                 uses.sources[path] = uses.sources.get(path, 0) | steps
-            if name in _PACKAGE_FIXTURES and path.endswith("__init__.py"):  # run for many tests
+            if name in PACKAGE_FIXTURES and path.endswith("__init__.py"):  # run for many tests
                 uses.bodies[path, name] |= START
         return uses

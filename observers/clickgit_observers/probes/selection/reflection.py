@@ -12,6 +12,7 @@ from operator import attrgetter, methodcaller
 from types import CodeType, FrameType, FunctionType, MethodType, ModuleType, TracebackType
 from typing import Any
 
+from .bytecode import format_fields
 from .identity import identity
 from .origins import INSTALLED, PROJECT, Origin, Origins
 from .record import NOTES, OPENS_ALL, READS_NOTES, READS_POSITIONS, SEES_COLLECTION, Owner, Root
@@ -19,13 +20,21 @@ from .roots import Roots
 from .shapes import qualified_name
 from .sites import POSITIONS, SPECIAL_ATTRIBUTES, Operand, Read, name_argument, special_reads
 
-_BY_NAME, _WHOLE = (getattr, hasattr), (dir, vars)
+_BY_NAME, _WHOLE = (getattr, hasattr, setattr, delattr), (dir, vars)
+_SLOTS = [vars(it)[f"__{name}__"] for it in (object, type) for name in ("getattribute", "setattr")]
+_FORMATTERS = (str.format, str.format_map)
 _BY_TEXT = (attrgetter, methodcaller)
 _IMPORTERS = (importlib.import_module, builtins.__import__)
 _APPLIERS = (reduce, map, partial)
-CALLS = frozenset(map(identity, (*_BY_NAME, *_WHOLE, *_BY_TEXT, *_IMPORTERS, *_APPLIERS, globals)))
+CALLS = frozenset(
+    map(
+        identity,
+        (*_BY_NAME, *_WHOLE, *_SLOTS, *_FORMATTERS, *_BY_TEXT, *_IMPORTERS, *_APPLIERS, globals),
+    )
+)
 CALL_NAMES = frozenset(
-    """getattr hasattr dir vars globals attrgetter methodcaller import_module __import__""".split()
+    """getattr hasattr setattr delattr __getattribute__
+    dir vars globals attrgetter methodcaller import_module __import__""".split()
 )
 _UNKNOWN, _frame = object(), sys._getframe
 _NAMESPACES = (type, ModuleType)
@@ -87,7 +96,7 @@ class Reflection:
     def call(self, code: CodeType, offset: int, callee: Any, first: Any) -> bool:
         """Returns whether later calls from the same place can tell anything more."""
         site, cost = (identity(code), offset), 1
-        if callee is getattr or callee is hasattr:
+        if callee in _BY_NAME:
             if (
                 not self._roots.is_collected
                 and type(first) is not ModuleType
@@ -111,6 +120,11 @@ class Reflection:
         elif callee is dir or callee is vars:
             if callee is dir or issubclass(type(first), _NAMESPACES):
                 self._open(code, first)
+        elif callee in _SLOTS:
+            self._open(code, first, is_listed=False)
+        elif callee in _FORMATTERS:
+            for word in format_fields(first) if type(first) is str and "." in first else ():
+                self._note("attributes", word)
         elif callee is globals:
             if path := self._roots.paths.get(identity(_frame(2).f_globals)):
                 self._note("opened", (path, ""))
@@ -151,12 +165,13 @@ class Reflection:
         return bool(reads) and not (is_bounded and self._is_hot((identity(code), -line), _LOOK))
 
     def _read_position(self, receiver: Any) -> None:
+        table = "lines" if type(receiver) in (TracebackType, FrameType) else "sources"
         receiver = receiver.tb_frame if type(receiver) is TracebackType else receiver
         receiver = receiver.f_code if type(receiver) is FrameType else receiver
         if type(receiver) is not CodeType:
             self._note("traits", READS_POSITIONS)
         elif (origin := self._origins[receiver.co_filename]).kind == PROJECT:
-            self._note("sources", origin.path)
+            self._note(table, origin.path)
 
     def _read(self, code: CodeType, receiver: Any, name: Any) -> None:
         if type(name) is not str:

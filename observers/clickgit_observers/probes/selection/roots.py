@@ -7,11 +7,12 @@ from types import ModuleType
 from typing import Any
 
 from .caches import Cache
+from .folders import Folders
 from .identity import identity
 from .origins import Origins, namespace_of
-from .record import NATIVE, Holds, Key, Left, Owner, Root, Value, Values
+from .record import NATIVE, ORDER, SUBCLASSES, Holds, Key, Left, Owner, Root, Value, Values
 from .shapes import members_of, module_of, mro_of, native_base, qualified_name
-from .walker import UNCOMPARED, Holding, Walker, is_counter
+from .walker import UNCOMPARED, Holding, Walker, digest_of, is_counter
 
 # unittest and Django set these on a test class anew, before they use them.
 _SET_BY_TEST_CASES = frozenset(
@@ -34,11 +35,14 @@ class Roots:
         self.paths: dict[int, str] = {}  # of the project's modules, by the id of their globals
         self.globals: dict[str, dict[str, Any]] = {}  # the other way round
         self.classes: list[tuple[Owner, type]] = []  # those adopted since this was last emptied
+        self.folders = Folders()
         self.values: Values = {}
         self.left: dict[Root, Holds] = {}
         self.is_collected = False  # from then on, `values` keeps what it has
         self.used_entries: list[Key] = []  # of caches, up to the last call of `changes`
         self._namespaces: dict[Owner, _Namespace] = {}
+        self._kinds: list[tuple[Owner, type]] = []
+        self._subclasses: list[int] = []  # how many each of those had
         self._unwalked: list[Holding] = []
         self._caches: dict[int, Cache] = {}
 
@@ -78,6 +82,7 @@ class Roots:
         namespace = self._add(owner, members_of(kind))
         namespace.is_test_case = any(module_of(it) == "unittest.case" for it in mro_of(kind))
         self.classes.append((owner, kind))
+        self._kinds.append((owner, kind))
         self._hold(namespace, "__bases__", (type(kind), *mro_of(kind)[1:]))
         if native_base(kind) is not object:
             self._hold(namespace, NATIVE, None)
@@ -89,6 +94,7 @@ class Roots:
         for name, value in list(names.items()):
             if _is_root(name):
                 self._hold(namespace, name, value)
+        self.values[owner][ORDER] = digest_of(list(namespace.holdings)), b"", ()
         return namespace
 
     def _hold(self, namespace: _Namespace, name: str, value: Any) -> Holding:
@@ -111,11 +117,13 @@ class Roots:
             holdings, self._unwalked = self._unwalked, []
             for holding in holdings:
                 self.walker.walk(holding)
+                self.folders.watch(holding.root, holding.paths)
                 self.values[holding.root[:2]][holding.root[2]] = _value(holding)
 
     def watch(self, holding: Holding) -> None:
         """A value that no module has: a fixture's, or a test's parameters."""
         self.walker.walk(holding)
+        self.folders.watch(holding.root, holding.paths)
         self._walk_new()
         if holding.owned or holding.is_passing:
             self.leave(holding)
@@ -128,7 +136,7 @@ class Roots:
 
     def changes(self) -> Left:
         """Since the last call."""
-        left, self.used_entries = Left({}, {}), []
+        left, self.used_entries = Left(self.folders.changes(), {}), []
         for holder in self.walker.changed():
             if isinstance(holder, _Namespace):
                 self._rebind(holder, left)
@@ -142,7 +150,29 @@ class Roots:
                 (holding.root, it) for it in self._caches[key].update(cache, left)
             )
         self._walk_new()
+        before = self._subclasses
+        self._subclasses = (
+            [len(type.__subclasses__(kind)) for _, kind in self._kinds] if self.is_collected else []
+        )
+        for (owner, _), was, now in zip(self._kinds, before, self._subclasses, strict=False):
+            if now > was:
+                left.writes[(*owner, SUBCLASSES), b""] = None
         return left
+
+    def patched_caches(self, stored: set[str]) -> list[Root]:
+        """Those just used, whose function or its neighbours may meet one of these names."""
+        used = {root for root, _ in self.used_entries}
+        caches = [
+            (it, holding.root)
+            for it, holding in self.walker.caches.values()
+            if holding.root in used
+        ]
+        found = []
+        for cache, root in caches:
+            code = getattr(vars(cache).get("__wrapped__"), "__code__", None)
+            names = {*(code.co_names if code else ()), *self.globals.get(root[0], ())}
+            found += [] if stored.isdisjoint(names) else [root]
+        return found
 
     def forgetful(self) -> set[Root]:
         return {it.root for it in self._caches.values() if it.is_forgetful}
@@ -170,6 +200,7 @@ class Roots:
     def _rewalk(self, holding: Holding, left: Left) -> None:
         before, kept = (holding.digest, holding.notes), holding.kept
         self.walker.walk(holding)
+        self.folders.watch(holding.root, holding.paths)
         if (holding.digest, holding.notes) != before:
             left.writes[holding.root, holding.entry] = holding.digest + holding.notes
         for name in kept | holding.kept if kept != holding.kept else ():

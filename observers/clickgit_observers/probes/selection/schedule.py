@@ -96,6 +96,8 @@ class Schedule:
 
     def add(self, unit: Unit, is_stale: bool) -> None:
         """One that has just run. If it was not stale, it can only have done what it did before."""
+        # The plain run would have found the others there.
+        fills = {key: it for key, it in unit.fills.items() if key not in self._expected}
         for key, now in unit.fills.items():
             if self._expected.pop(key, now) != now:
                 self.fickle.add(key)
@@ -105,7 +107,10 @@ class Schedule:
         self._filled |= unit.fills
         if is_stale:
             self.rerun |= unit.step
-            self._left.add(unit.writes, unit.fills)
+            self._left.add(unit.writes, fills)
+
+    def fail(self, steps: Steps) -> None:
+        self.units[:] = [it._replace(due="failed") if it.step & steps else it for it in self.units]
 
     def finish(self, reached: int) -> None:
         """`reached` slots have been dealt with. The other old units stay as they are."""

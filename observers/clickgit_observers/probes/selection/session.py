@@ -16,6 +16,7 @@ from .orders import ALL_FILES, BEGUN, ORDERS, RESULT, SELECTED, WHOLE, Cause, Or
 from .reach import Reach
 from .record import (
     CLOSING,
+    FILE,
     PROCESS,
     SEES_COLLECTION,
     Left,
@@ -268,6 +269,16 @@ class Session:
         if ran and schedule.reused:
             writers = Writers(record, Reach(record), self.orders.left_files)
             for at, unit in enumerate(record.units):
+                for cell, users in writers.unseen.items() if unit.step & schedule.rerun else ():
+                    if (
+                        cell[1] != FILE
+                        and unit.step & users
+                        and (steps := users & writers.later[at] & schedule.reused)
+                    ):
+                        doubted |= steps
+                        self.ask_again(
+                            f"a test now uses {shown(cell, record.modules)}, as later ones do"
+                        )
                 if unit.step & schedule.reused and (steps := writers.needers(at) & ran):
                     doubted |= steps
                     cells = [

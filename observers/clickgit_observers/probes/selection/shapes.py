@@ -23,7 +23,15 @@ _FROZEN_MODULES = frozenset(
     """typing typing_extensions pathlib pathlib._local re ipaddress uuid fractions decimal
     datetime zoneinfo _pytest.mark.structures _pytest.python_api""".split()
 )
-_TYPING_FIELDS = ("__origin__", "__args__", "__metadata__", "__forward_arg__", "_name", "__name__")
+_TYPING_FIELDS = (
+    "__origin__",
+    "__args__",
+    "__metadata__",
+    "__forward_arg__",
+    "_name",
+    "__name__",
+    "__supertype__",
+)
 # Types in C with no state that a test could leave, or none but what they refer to.
 _SETTLED_MODULES = frozenset(("pydantic_core._pydantic_core", "_json", "_abc", "typing", "types"))
 _SETTLED_TYPES = frozenset(
@@ -134,6 +142,8 @@ def _inside(base: Any) -> tuple[Any, Any] | None:
         return None, _unless_closed(base)
     if (module, name) in (("_random", "Random"), ("itertools", "count"), ("decimal", "Context")):
         return None, getattr(base, "getstate", base.__repr__)
+    if name in ("lock", "RLock"):
+        return None, base.locked if name == "lock" else base._is_owned
     if name == "Struct":
         return (lambda it: [it.format]), None
     if name in ("builtin_function_or_method", "method-wrapper"):
@@ -141,7 +151,7 @@ def _inside(base: Any) -> tuple[Any, Any] | None:
     if name.endswith("_descriptor"):
         return (lambda it: [it.__name__]), None
     if module == "typing":
-        return (lambda it: [getattr(it, "__name__", "")]), None
+        return (lambda it: [getattr(it, "__name__", ""), *_referred(it)]), None
     if name in ("traceback", "frame"):
         return None, None
     if (

@@ -16,11 +16,13 @@ from .cells import Cells
 from .identity import identity
 from .origins import GENERATED, PROJECT, RUNNER, Origins, namespace_of
 from .outline import code_digest, signature_of
-from .record import NAME, OPAQUE, Holds, Owner, Root
+from .record import DOTTED, NAME, OPAQUE, Holds, Owner, Root
 from .shapes import Shape, members_of, methods_of, module_of, mro_of, qualified_name, shape_of
 
 _ATOMS = frozenset(map(identity, (str, bytes, int, float, complex, bool, type(None))))
 _NAMESPACES = (type, ModuleType)
+_OWN_HASHES = ("_hash", "_hash_value", "_cached_hash")
+_MOST_NAMES = 64
 _MOST_OBJECTS = 400_000
 # Python and pytest keep these for themselves, or they only say where the code is.
 UNCOMPARED = frozenset(
@@ -104,7 +106,7 @@ class Walker:
 
     def changed(self) -> list[Any]:
         """The holders of what has changed, but for libraries' objects that have filled a cache."""
-        found = {}
+        found: dict[Any, None] = {}
         for watched, holder, gained in self.cells.changed():
             shape = self._library_fields.get(identity(watched))
             added = list(watched)[-gained:] if shape and gained else None
@@ -145,6 +147,7 @@ class Walker:
         walk = _Walk(self, holding, watches, min(most, self._budget))
         try:
             holding.digest = digest_of(walk.tokens(holding.value))
+            walk.take_names_in(holding.value)
             holding.kept = {name: digest_of(walk.tokens(it)) for name, it in walk.kept}
             holding.borrowed = walk.borrowed
             holding.holds, walk.holds = tuple(walk.holds), {}
@@ -227,6 +230,15 @@ class _Walk:
                 found.append((token, len(parts)))
                 pending += reversed(parts)
         return found
+
+    def take_names_in(self, value: Any) -> None:
+        """A constant such as "shop.tax.RATE" or ("name", "price") may be handed to code in C."""
+        texts = value if type(value) in (tuple, list) and len(value) <= _MOST_NAMES else [value]
+        for words in (it.split(".") for it in texts if type(it) is str and len(it) < 200):
+            if all(map(str.isidentifier, words)):
+                self.holds.update(
+                    dict.fromkeys(("", DOTTED if words[1:] else NAME, it) for it in words)
+                )
 
     def _take_names(self, names: list[str]) -> None:
         self.holds.update(dict.fromkeys(("", NAME, it) for it in names))
@@ -353,7 +365,9 @@ class _Walk:
         for name, field in fields.items():
             if name == "__doc__" or name == "__annotations__":
                 self.notes.append(field)
-            elif name in shape.kept and _is_compared(name):
+            elif name in _OWN_HASHES and (field is None or type(field) is int):
+                continue  # it differs from one process to the next
+            elif name in shape.kept:
                 self.kept += [(digest_of((number, name))[:4], field)] if field is not None else []
             elif _is_compared(name) and not (is_foreign and _is_librarys_cache(name, shape)):
                 parts += name, field
@@ -394,8 +408,7 @@ def _contents(cell: CellType) -> list[Any]:
 
 
 def _is_compared(name: object) -> bool:
-    """A hash that an object keeps of itself differs from one process to the next."""
-    return name not in UNCOMPARED and name not in ("_hash", "_hash_value") and not is_counter(name)
+    return name not in UNCOMPARED and not is_counter(name)
 
 
 def _is_librarys_cache(name: object, shape: Shape | None = None) -> bool:

@@ -5,21 +5,23 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from os import fsdecode
+from os import O_RDWR, O_WRONLY, fsdecode
 from types import CodeType, FrameType
 from typing import Any
 
 from ..auditing import LISTENERS
 from .code import IS_FUNCTION, Code, Fact, Log
+from .effects import EVERYWHERE
 from .identity import identity
 from .imports import Imports
 from .libraries import Libraries
 from .origins import GENERATED, INSTALLED, PROBE, PROJECT, RUNNER, STANDARD, Origin, Origins
-from .record import ANY_MODULE, MODULE_BODY, READS_POSITIONS, UNWATCHED
+from .record import ANY_MODULE, MODULE_BODY, READS_POSITIONS, SHARES_UNSEEN, UNWATCHED
 from .reflection import CALL_NAMES, CALLS, Reflection
 from .roots import Roots
 from .sites import SPECIAL_ATTRIBUTES
 
+_WRITES = O_WRONLY | O_RDWR
 _TOOL, _TOOL_NAME = 4, "git click"
 _monitor: Any = getattr(sys, "monitoring")  # noqa: B009
 _DISABLE, _EVENTS, _frame = _monitor.DISABLE, _monitor.events, sys._getframe
@@ -54,6 +56,14 @@ class Watcher:
             "sys.settrace": partial(self._hear_trait, READS_POSITIONS),
             "sys.setprofile": partial(self._hear_trait, READS_POSITIONS),
             "sys.unraisablehook": lambda *_: setattr(self, "has_stray_errors", True),
+            **dict.fromkeys(("os.mkdir", "os.remove", "os.rename", "os.symlink"), self._hear_write),
+            "tempfile.mkdtemp": lambda arguments, _: roots.folders.made.append(
+                fsdecode(arguments[0])
+            ),
+            "tempfile.mkstemp": lambda arguments, _: roots.folders.made.append(
+                fsdecode(arguments[0])
+            ),
+            "sqlite3.connect": self._hear_database,
             "os.fork": lambda *_: self.note("traits", UNWATCHED),
             "os.forkpty": lambda *_: self.note("traits", UNWATCHED),
         }
@@ -132,7 +142,8 @@ class Watcher:
         if known.origin.kind not in (RUNNER, PROBE):
             # `ast` asks for attributes very often, and only its visitors ask the project's objects.
             is_on_nodes = known.origin.path == "ast.py" and not code.co_qualname.startswith("Node")
-            if not (is_on_nodes or CALL_NAMES.isdisjoint(code.co_names)):
+            formats = known.is_own and not {"format", "format_map"}.isdisjoint(code.co_names)
+            if formats or not (is_on_nodes or CALL_NAMES.isdisjoint(code.co_names)):
                 self._listen(known, _EVENTS.CALL)
             if (code.co_flags & IS_FUNCTION or known.is_own) and not SPECIAL_ATTRIBUTES.isdisjoint(
                 code.co_names
@@ -230,7 +241,7 @@ class Watcher:
                 code, offset, callee, first
             )
             if self._stack and (known := self._codes[identity(code)]).origin.kind == PROJECT:
-                self.imports.judge_call(callee)
+                self.imports.judge_call(callee, first)
                 return self._unless_hot(known)
             return None if is_telling else _DISABLE
         except Exception as error:
@@ -267,12 +278,25 @@ class Watcher:
         if self._is_asked(frame):
             self.note("traits", trait)
 
+    def _hear_database(self, arguments: tuple[Any, ...], frame: FrameType) -> None:
+        is_shared = "cache=shared" in str(arguments[0]) or "vfs=memdb" in str(arguments[0])
+        if is_shared and self._origins[frame.f_code.co_filename].kind == PROJECT:
+            self.note("traits", SHARES_UNSEEN)
+
+    def _hear_write(self, arguments: tuple[Any, ...], frame: FrameType) -> None:
+        path = str(arguments[0])
+        is_own = "__pycache__" in path or path.startswith((*self._roots.folders.made, "/dev/"))
+        if self._stack and not is_own and self._is_asked(frame):
+            self.imports.add_effect(EVERYWHERE)
+
     def _hear_open(self, arguments: tuple[Any, ...], frame: FrameType | None) -> None:
         if type(arguments[0]) is int or not frame:
             return
         callers = self._origins.callers(frame)
         if (first := next(callers)).path.startswith("importlib/_bootstrap"):
             return
+        if arguments[2] & _WRITES:
+            self._hear_write(arguments, frame)
         asker = next((it for it in (first, *callers) if it.kind != STANDARD), Origin(RUNNER))
         if asker.kind not in (RUNNER, PROBE) and (
             path := self._origins.in_tree(fsdecode(arguments[0]))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from .reach import Reach
 from .record import (
     CLOSING,
@@ -10,6 +12,8 @@ from .record import (
     IMPORT,
     SEEDED,
     SEES_CACHES,
+    SHARES_UNSEEN,
+    TRAIT,
     Key,
     Left,
     Record,
@@ -18,6 +22,8 @@ from .record import (
     Writes,
     union,
 )
+
+_SMALL = 48  # entries
 
 
 class Writers:
@@ -28,9 +34,10 @@ class Writers:
         self._readers = {cell: readers for cell, (_, readers) in left_files.items()}
         # Whoever reaches these may have written them, and nothing tells what.
         unseen = {cell: writers for cell, (writers, _) in left_files.items()}
-        seeded = {cell for it in record.units for cell, _ in it.writes if cell[1] == SEEDED}
-        unseen |= reach.opaque_users() | {cell: self.of_cell(cell) for cell in seeded}
-        self._unseen = {cell: steps for cell, steps in unseen.items() if steps}
+        seeded = [("", SEEDED, "random")] if "seed" in record.uses.attributes else []
+        shared = (*seeded, ("", TRAIT, SHARES_UNSEEN))
+        unseen |= reach.opaque_users() | {cell: self.of_cell(cell) for cell in shared}
+        self.unseen = {cell: steps for cell, steps in unseen.items() if steps}
         self.later: list[Steps] = []  # for each unit, the steps after it
         steps = CLOSING
         for unit in reversed(record.units):
@@ -44,6 +51,7 @@ class Writers:
         ):
             for key, entry in fills.items():
                 self._fills.setdefault(key, []).append(entry)
+        self._sizes = Counter(cell for cell, _ in self._fills)
         self._needers: dict[int, Steps] = {}
 
     def differences(self, old: Left, new: Left, filled: Writes) -> set[Key]:
@@ -57,6 +65,15 @@ class Writers:
         for key, was in old.fills.items():
             if was is None or filled.get(key, was if key[0] in forgetful else None) != was:
                 found.add(key)
+        # A later test used to be the first to ask, perhaps under a key that is only equal.
+        added = (
+            key for key in new.fills.keys() - old.fills.keys() if len(key[1]) in (0, ENTRY_SIZE)
+        )
+        found.update(
+            (cell, b"")
+            for cell, _ in added
+            if cell not in forgetful and self._sizes[cell] <= _SMALL
+        )
         return found | {
             key for key, now in new.fills.items() if now not in self._fills.get(key, [now])
         }
@@ -75,7 +92,7 @@ class Writers:
     def _uncomparable(self, at: int) -> list[Key]:
         """What the unit writes, where running it again will not show whether it writes the same."""
         unit, fickle = self._units[at], self._record.fickle
-        keys = [(cell, b"") for cell, writers in self._unseen.items() if writers & unit.step]
+        keys = [(cell, b"") for cell, writers in self.unseen.items() if writers & unit.step]
         for writes in (unit.writes, unit.fills):
             keys += (key for key, left in writes.items() if left is None or key in fickle)
         return keys
@@ -85,11 +102,13 @@ class Writers:
         if at not in self._needers:
             unit, uses = self._units[at], self._record.uses
             steps = union(map(self.readers, (*unit.writes, *self._uncomparable(at))))
-            for cell in {cell for cell, _ in unit.fills}:
-                if cell[:2] == ("", IMPORT):
-                    steps |= uses.attributes.get("modules", 0)
-                elif peeking := uses.traits.get(SEES_CACHES, 0):
-                    steps |= peeking & self.of_cell(cell)
+            for key in unit.fills:
+                if key[0] in self._record.forgetful:
+                    continue
+                # A test may count the calls behind a small cache, or expect their warnings.
+                peeking = uses.traits.get(SEES_CACHES, 0) | uses.peeked.get(key[0], 0)
+                steps |= self.readers(key) & (peeking if self._sizes[key[0]] > _SMALL else -1)
+                steps |= uses.attributes.get("modules", 0) if key[0][:2] == ("", IMPORT) else 0
             # Closing hooks need only what they name: the runner's own do without any test.
             self._needers[at] = steps & self.later[at] & (~CLOSING if steps == EVERY_STEP else -1)
         return self._needers[at]

@@ -1,0 +1,48 @@
+"""Temporary files and folders that a value names. The observer does not follow what is in them."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from itertools import islice
+
+from .record import Root, Writes
+
+_MOST_FILES, _MOST_RECENT = 500, 100
+_walk, _stat = os.walk, os.stat  # tests may replace them
+
+
+def _contents(path: str) -> object:
+    paths = (f"{folder}/{it}" for folder, folders, names in _walk(path) for it in folders + names)
+    found = []
+    for each in islice((path, *paths), _MOST_FILES):
+        try:
+            seen = _stat(each)
+        except OSError:
+            continue
+        found.append((each, seen.st_mtime_ns, seen.st_size))
+    return found
+
+
+class Folders:
+    def __init__(self) -> None:
+        self.made: deque[str] = deque(maxlen=_MOST_RECENT)  # by `tempfile`
+        self._watched: dict[Root, dict[str, object]] = {}
+
+    def watch(self, root: Root, paths: list[str]) -> None:
+        made = tuple(self.made) if paths else ()
+        known = self._watched.get(root, {})
+        for path in paths:
+            if path not in known and ("/pytest-of-" in path or path.startswith(made)):
+                self._watched.setdefault(root, known)[path] = _contents(path)
+
+    def forget(self, root: Root) -> None:
+        self._watched.pop(root, None)
+
+    def changes(self) -> Writes:
+        found: Writes = {}
+        for root, paths in self._watched.items():
+            for path, before in paths.items():
+                if (now := _contents(path)) != before:
+                    paths[path], found[root, b"files"] = now, None
+        return found
