@@ -17,6 +17,7 @@ from clickgit_observers.files import is_under, read_small
 from clickgit_observers.probes.selection.orders import Cause, shown
 from clickgit_observers.probes.selection.reach import Reach
 from clickgit_observers.probes.selection.record import (
+    CLOSING,
     EVERY_STEP,
     READS_POSITIONS,
     START,
@@ -224,7 +225,11 @@ class Outlook:
             self._add(("source", path), self._whole_users(path))
         for path, name in sorted(self.bodies):
             cause = "body", shown((path, "", name), record.modules)
-            self._add(cause, record.uses.bodies.get((path, name), 0))
+            self._add(cause, steps := record.uses.bodies.get((path, name), 0))
+            # A finalizer runs whenever the collector comes to it, for an object of any step's.
+            class_name, _, function = name.rpartition(".")
+            if function == "__del__" or steps & CLOSING:
+                self._add(cause, self.reach.of((path, class_name, function)) & ~START)
 
     def _whole_users(self, path: str) -> Steps:
         """Those for which any edit of the module counts."""

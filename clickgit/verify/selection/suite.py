@@ -100,7 +100,9 @@ class Suite:
 
     def write(self, data: bytes) -> str:
         name = self._context.key.digest_bytes("content", data)
-        if not self._private.find(f"index/{self._name}/{name}"):
+        if not any(
+            read_small(it) == data for it in self._private.find(f"index/{self._name}/{name}")
+        ):
             self._private.write(f"index/{self._name}/{name}", data)
         return name
 

@@ -6,7 +6,7 @@ from stat import S_ISDIR, S_ISREG
 from .calls import has_type, real_fspath, real_stat, tell, with_purpose
 from .import_watch import DOT_FOLDERS_TOO
 from .patching import PATCHES, attempt, replace, wrap
-from .protocol import MODULES, REPEAT
+from .protocol import DISTRIBUTIONS, MODULES, REPEAT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
     from .patching import Function
 
-_DISTRIBUTIONS = "*.dist-info/*.egg-info/*.egg/egg-info"
 _scandir = os.scandir  # tests may replace it
 
 
@@ -52,7 +51,7 @@ def _patch_metadata(module: "Any") -> None:
     @wrap(module.FastPath, "children")
     def children(original: "Function", path: "Any", *args: "Any", **keywords: "Any") -> "Any":
         found = original(path, *args, **keywords)
-        attempt(lambda: tell("listed", _DISTRIBUTIONS, str(path.root)))
+        attempt(lambda: tell("listed", DISTRIBUTIONS, str(path.root)))
         return found
 
 

@@ -24,4 +24,4 @@ EXCHANGE_VARIABLE = "CLICK_EXCHANGE"
 DEAL_VARIABLE, DEAL_ORDERS, DEAL_RESULT = "CLICK_PART", "orders", "result"
 COMMON = 0  # the part of a run to which every process belongs at first
 MODULES = "*.py/*.pyc/*.so"  # the patterns of a search for modules or tests
-CONFTESTS = "conftest.py"
+CONFTESTS, DISTRIBUTIONS = "conftest.py", "*.dist-info/*.egg-info/*.egg/egg-info"

@@ -20,7 +20,14 @@ from clickgit_observers.backends.linux.traced_run import CWD, INT, TracedRun
 from clickgit_observers.events import MODE, PREPARING, STAT, TYPE, UNUSED
 from clickgit_observers.files import ABSENT
 from clickgit_observers.probes import FOLDER as PROBES
-from clickgit_observers.probes.protocol import CONFTESTS, MESSAGE, MODULES, SEPARATOR, TYPE_ONLY
+from clickgit_observers.probes.protocol import (
+    CONFTESTS,
+    DISTRIBUTIONS,
+    MESSAGE,
+    MODULES,
+    SEPARATOR,
+    TYPE_ONLY,
+)
 from clickgit_observers.signals import signal
 from clickgit_observers.trace.builder import is_pseudo
 from clickgit_observers.trace.record import Trace
@@ -216,7 +223,7 @@ class Decoder:
                 self._run.builder.explain_listing(
                     real, self._run.program(thread), patterns.split("/")
                 )
-                if patterns.startswith(MODULES) or patterns == CONFTESTS:
+                if patterns.startswith(MODULES) or patterns in (CONFTESTS, DISTRIBUTIONS):
                     self._run.builder.excuse_listing(real)
             else:
                 self._run.builder.widen_listing(real, patterns.split("/"))

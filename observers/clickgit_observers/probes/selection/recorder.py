@@ -53,13 +53,16 @@ def uses_of(logs: Iterable[tuple[Steps, Log]]) -> Uses:
     return uses
 
 
+def own_code(log: Log) -> list[Code]:
+    return [it for it in dict.fromkeys(log) if type(it) is Code and it.origin.kind == PROJECT]
+
+
 def names_of(log: Log) -> Names:
     """Those of the project's own code in it."""
     found = Names.none()
-    for entry in dict.fromkeys(log):
-        if type(entry) is Code and entry.origin.kind == PROJECT:
-            for names, more in zip(found, entry.names, strict=True):
-                names |= more
+    for known in own_code(log):
+        for names, more in zip(found, known.names, strict=True):
+            names |= more
     return found
 
 
@@ -139,7 +142,7 @@ class Recorder:
             left.fills.update(
                 dict.fromkeys(((("", SUBMODULE, it), b"") for it in loaded), b"loaded")
             )
-            for known in {it for it in log if type(it) is Code and it.origin.kind == PROJECT}:
+            for known in own_code(log):
                 if known not in self._settings:
                     self._settings[known] = self.libraries.settings(known.names)
                 left.writes.update(self._settings[known])

@@ -29,7 +29,7 @@ from .record import (
     descendants,
     union,
 )
-from .recorder import Recorder, names_of
+from .recorder import Recorder, own_code
 from .schedule import Schedule, with_spoiled
 from .writers import Writers
 
@@ -295,7 +295,7 @@ class Session:
         recorder, record, schedule = self.recorder, self._record, self.schedule
         recorder.watcher.stop()
         gc.disable()  # the process is ending, and what follows makes no cycles
-        if record and any(names_of(recorder.logs.get(CLOSING, []))):
+        if record and own_code(recorder.logs.get(CLOSING, [])):
             self._record = record = record._replace(
                 uses=recorder.uses(CLOSING).joined(record.uses, -1)
             )
