@@ -30,7 +30,9 @@ _CODE = (".py", ".pyc", ".so")
 
 def _is_scratch(path: str, trace: Trace) -> bool:
     is_private = any(bits & PRIVATE for bits in trace.touches[path].writes.values())
-    return is_private or "/__pycache__" in path or "/pytest-of-" in path
+    # pytest's own are its folder for temporary files, each run's in that, and a link to the last.
+    is_pytests = any(it.startswith("pytest-of-") for it in path.split("/")[-2:])
+    return is_private or is_pytests or "/__pycache__" in path
 
 
 def _attribution(trace: Trace, result: Result, record: Record) -> Attribution:

@@ -191,6 +191,7 @@ class Outlook:
 
     def _has_same_pytest_settings(self, path: str) -> bool:
         import tomllib
+        from configparser import ConfigParser, Error
 
         if path not in self.ledger.sources:
             return False
@@ -198,13 +199,16 @@ class Outlook:
             self._suite.read(self.ledger.sources[path]),
             read_small(self._context.repository.absolute(path)),
         )
-        if not path.endswith(".toml"):
-            return not any(b"pytest]" in it for it in texts)
         try:
-            before, now = (tomllib.loads(it.decode()).get("tool", {}).get("pytest") for it in texts)
-        except (ValueError, AttributeError):
+            if path.endswith(".toml"):
+                before, now = (
+                    tomllib.loads(it.decode()).get("tool", {}).get("pytest") for it in texts
+                )
+                return bool(before == now and texts[1])
+            ConfigParser(interpolation=None).read_string(texts[1].decode())  # pytest needs it whole
+        except (ValueError, AttributeError, Error):
             return False
-        return bool(before == now and texts[1])
+        return not any(b"pytest]" in it for it in texts)
 
     def _compare_modules(self, meanwhile: tuple[str, ...]) -> None:
         record, paths = self.record, list(self.sources)

@@ -6,6 +6,7 @@ import os
 from collections import deque
 from itertools import islice
 
+from .origins import Origins
 from .record import Root, Writes
 
 _MOST_FILES, _MOST_RECENT = 500, 100
@@ -25,7 +26,8 @@ def _contents(path: str) -> object:
 
 
 class Folders:
-    def __init__(self) -> None:
+    def __init__(self, origins: Origins) -> None:
+        self._origins = origins
         self.made: deque[str] = deque(maxlen=_MOST_RECENT)  # by `tempfile`
         self._watched: dict[Root, dict[str, object]] = {}
 
@@ -33,7 +35,8 @@ class Folders:
         made = tuple(self.made) if paths else ()
         known = self._watched.get(root, {})
         for path in paths:
-            if path not in known and ("/pytest-of-" in path or path.startswith(made)):
+            is_temporary = "/pytest-of-" in path or path.startswith(made)
+            if is_temporary and path not in known and not self._origins.is_around_tree(path):
                 self._watched.setdefault(root, known)[path] = _contents(path)
 
     def forget(self, root: Root) -> None:

@@ -55,7 +55,7 @@ class _Watched:
         if self.is_namespace:
             names = [it for it in now if before.get(it, before) is not now[it]]
             return {it: now.get(it) for it in (*names, *(before.keys() - now.keys()))}
-        return {self.name: self.value}
+        return {self.name: now}
 
 
 class Libraries:
@@ -168,6 +168,15 @@ class Libraries:
                 is_runners = module_of(type(value)) == "_pytest.capture" or value is vars(sys).get(
                     f"__{name}__", self
                 )
+                if (
+                    watched.is_namespace
+                    and name in mentioned
+                    and type(value) in _CONTAINERS
+                    and "cache" not in name
+                ):
+                    # The library has made it anew, and the project may have filled it since.
+                    self.watch(name, value)
+                    found["", ATTRIBUTE, name] = value.copy()
                 is_stored = name in names.stored and not (is_submodule or is_runners)
                 # A container is the project's to change if it names it, or calls such as `connect`.
                 if is_stored if watched.is_namespace else name in mentioned or calls_setter:

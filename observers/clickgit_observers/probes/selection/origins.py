@@ -59,6 +59,10 @@ class Origins(dict[str, Origin]):
         real = self.real(_abspath(path))
         return real[len(self._root) :] if real.startswith(self._root) else ""
 
+    def is_around_tree(self, path: str) -> bool:
+        """Whether it is in the tree, or the tree is in it."""
+        return (path + "/").startswith(self._root) or self._root.startswith(path + "/")
+
     def __missing__(self, name: str) -> Origin:
         origin = self[name] = self._classify(name)
         return origin

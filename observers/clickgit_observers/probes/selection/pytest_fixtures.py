@@ -19,6 +19,7 @@ class _Fixture:
     def __init__(self, root: Root, is_for_a_class: bool) -> None:
         self.root, self.is_for_a_class = root, is_for_a_class
         self.users: Steps = 0
+        self.steps: Steps = 0  # those, and the one that ended it
         self.log: Log = []
         self.parts: list[int] = []
         self.holding: Holding | None = None
@@ -79,6 +80,7 @@ class Fixtures:
             recorder.new_part(recorder.parts[part])
             watcher.restart()
         fixture.parts.append(recorder.part)
+        fixture.steps |= fixture.users | recorder.step
         try:
             yield
         finally:
@@ -106,7 +108,7 @@ class Fixtures:
     def share_out(self) -> None:
         recorder = self._recorder
         for fixture in self._all:
-            if fixture.users.bit_count() > 1 or not fixture.is_for_a_class:
+            if fixture.steps.bit_count() > 1 or not fixture.is_for_a_class:
                 recorder.shared_logs.append((fixture.users, fixture.log))
                 for part in fixture.parts:
                     recorder.parts[part] |= fixture.users

@@ -80,7 +80,7 @@ class Loop:
                 )
         session.guarded(self._recorder.forget_changes)
         for slot in schedule.slots:
-            if not schedule.is_stale(slot):
+            if not schedule.is_stale(slot) or schedule.has_only_failed(slot):
                 session.guarded(partial(self._settle, slot))
             if schedule.doubt or session.again or not self._take(slot):
                 break
@@ -111,10 +111,19 @@ class Loop:
             session.guarded(partial(self._reuse, slot, unit))
             schedule.passed(slot)
             return True
+        failures = self._runner.testsfailed
         for test in slot.tests:
             if self._is_stopping():
                 return False
             self._run(test, is_stale)
+        if (
+            session.reused
+            and failures == self._runner.testsfailed
+            and schedule.has_only_failed(slot)
+        ):
+            session.give_up(
+                f"{slot.tests[-1].id} passes now, though nothing that it reaches has changed"
+            )
         if not is_stale:
             session.guarded(self._close)
             schedule.passed(slot)

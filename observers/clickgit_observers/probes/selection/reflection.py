@@ -176,6 +176,7 @@ class Reflection:
     def _read(self, code: CodeType, receiver: Any, name: Any) -> None:
         if type(name) is not str:
             self._open(code, receiver, is_listed=False)
+            self._read_notes(receiver)
         elif name == "__dict__":
             if issubclass(type(receiver), _NAMESPACES):
                 self._open(code, receiver)
@@ -196,10 +197,14 @@ class Reflection:
                 self._note("roots", (*owner, name))
                 self._note("live", owner)
                 self._keep(code, (*owner, name))
-            if name in NOTES and (holding := self._roots.walker.holding_of(_unbound(receiver))):
-                self._note("notes", holding.root)
-                for it in holding.noted:
-                    self._note("live" if len(it) == 2 else "roots", it)
+            if name in NOTES:
+                self._read_notes(receiver)
+
+    def _read_notes(self, receiver: Any) -> None:
+        if holding := self._roots.walker.holding_of(_unbound(receiver)):
+            self._note("notes", holding.root)
+            for it in holding.noted:
+                self._note("live" if len(it) == 2 else "roots", it)
 
     def _open(self, code: CodeType, receiver: Any, is_listed: bool = True) -> None:
         for owner in self._owners_of(receiver):

@@ -35,7 +35,7 @@ class Roots:
         self.paths: dict[int, str] = {}  # of the project's modules, by the id of their globals
         self.globals: dict[str, dict[str, Any]] = {}  # the other way round
         self.classes: list[tuple[Owner, type]] = []  # those adopted since this was last emptied
-        self.folders = Folders()
+        self.folders = Folders(origins)
         self.values: Values = {}
         self.left: dict[Root, Holds] = {}
         self.is_collected = False  # from then on, `values` keeps what it has

@@ -50,6 +50,7 @@ class Schedule:
         self.fickle = set(old.fickle)
         self._filled = dict(filled)  # what caches hold at this point of the plain run
         self._expected: Writes = {}  # the part of that which reused tests would have put there
+        self._explained: Steps = 0  # they meet other state than last time
         self._left, self._settled = Left({}, {}), 0
 
     def lacks_imports(self) -> bool:
@@ -58,6 +59,15 @@ class Schedule:
 
     def is_stale(self, slot: Slot) -> bool:
         return not slot.unit or bool(slot.unit.step & self.stale)
+
+    def has_only_failed(self, slot: Slot) -> bool:
+        """Whether the unit runs for no other reason than that it failed last time."""
+        reasons = union(steps for (kind, _), steps in self.causes.items() if kind != "failed")
+        return bool(
+            slot.unit
+            and slot.unit.due == "failed"
+            and not slot.unit.step & (reasons | self._explained)
+        )
 
     def settle(self, until: int) -> None:
         """Compare what has run with the stale units that it replaces, up to this old one."""
@@ -77,6 +87,7 @@ class Schedule:
         later = self._writers.later[self._settled - 1] if self._settled else -1
         more = 0
         for key in keys:
+            self._explained |= self._writers.readers(key) & later
             if steps := self._writers.readers(key) & later & ~self.stale & ~CLOSING:
                 cause = "state", shown(key[0], self._old.modules)
                 self.causes[cause] = self.causes.get(cause, 0) | steps
@@ -110,7 +121,9 @@ class Schedule:
             self._left.add(unit.writes, fills)
 
     def fail(self, steps: Steps) -> None:
-        self.units[:] = [it._replace(due="failed") if it.step & steps else it for it in self.units]
+        self.units[:] = [
+            it._replace(due=it.due or "doubt") if it.step & steps else it for it in self.units
+        ]
 
     def finish(self, reached: int) -> None:
         """`reached` slots have been dealt with. The other old units stay as they are."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from gc import get_referents
 from types import CodeType, FunctionType, GetSetDescriptorType, MemberDescriptorType
 from typing import Any, NamedTuple
@@ -39,8 +40,7 @@ _SETTLED_TYPES = frozenset(
     staticmethod classmethod getset_descriptor member_descriptor method_descriptor
     wrapper_descriptor classmethod_descriptor super traceback frame dict_keys dict_values
     dict_items _tuplegetter lock RLock Struct PyCapsule ufunc _ArrayFunctionDispatcher
-    Token ProxyType CallableProxyType NotImplementedType ellipsis Scanner Encoder
-    SSLContext _SSLContext AST _IOBase _RawIOBase _BufferedIOBase _TextIOBase""".split()
+    Token ProxyType CallableProxyType NotImplementedType ellipsis Scanner Encoder AST _IOBase _RawIOBase _BufferedIOBase _TextIOBase""".split()
 )
 _NAME_FIELDS = {"logging.Logger": "name", "enum.Enum": "_name_"}
 _NAME_TAKERS = ("attrgetter", "methodcaller")
@@ -123,13 +123,21 @@ def _inside(base: Any) -> tuple[Any, Any] | None:
     if issubclass(base, dict):
         factory = getattr(base, "default_factory", None)
         return (lambda it: [*_pairs(it), factory and factory.__get__(it)]), None
-    for plain in (list, tuple, deque, set, frozenset):
+    if base is deque:
+        return (lambda it: [base.maxlen.__get__(it), *base.__iter__(it)]), None
+    for plain in (list, tuple, set, frozenset):
         if issubclass(base, plain):
             return (lambda it, walk=plain.__iter__: list(walk(it))), None
     if base in (str, bytes, int, float, complex, bool):
         return (lambda it: list(base.__getnewargs__(it))), None
     if issubclass(base, BaseException):
-        return (lambda it: [vars(BaseException)["args"].__get__(it)]), None
+        fields = [
+            it
+            for each in mro_of(base)
+            for it in members_of(each).values()
+            if type(it) is MemberDescriptorType
+        ]
+        return (lambda it: [vars(BaseException)["args"].__get__(it), *_filled(fields, it)]), None
     if issubclass(base, ref):
         return (lambda it: [ref.__call__(it)]), None
     if name == "Pattern":
@@ -165,8 +173,20 @@ def _inside(base: Any) -> tuple[Any, Any] | None:
         return (lambda it: [getattr(it, "shape", None), str(getattr(it, "dtype", ""))]), _bytes_of
     is_value = base.__hash__ not in (None, object.__hash__) or module in ("operator", "zoneinfo")
     if is_value or module == "datetime":
-        return (_reduced(base) if base.__reduce__ is not object.__reduce__ else _referred), None
+        return (
+            _reduced(base)
+            if base.__reduce__ is not object.__reduce__
+            else lambda it: [base.__repr__(it), *_referred(it)]
+        ), None
     return None
+
+
+def _filled(fields: list[Any], value: Any) -> list[Any]:
+    found = []
+    for field in fields:
+        with suppress(AttributeError):
+            found.append(field.__get__(value))
+    return found
 
 
 def _referred(value: Any) -> list[Any]:

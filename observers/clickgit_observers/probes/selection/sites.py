@@ -11,10 +11,13 @@ from .bytecode import GLOBAL_LOADS, Instruction, instructions, name_of, operatio
 
 POSITIONS = frozenset(
     """f_lineno tb_lineno co_firstlineno co_code co_lines co_positions co_lnotab co_linetable
-    co_consts co_names""".split()
+    co_consts co_names co_nlocals co_stacksize""".split()
 )
 SPECIAL_ATTRIBUTES = POSITIONS | {"__doc__", "__annotations__", "__dict__", "__subclasses__"}
-_LOAD_ATTRIBUTE, _CONSTANT = operations("LOAD_ATTR"), operations("LOAD_CONST", "LOAD_SMALL_INT")
+_LOAD_ATTRIBUTE, _CONSTANT = (
+    operations("LOAD_ATTR"),
+    operations("LOAD_CONST", "LOAD_SMALL_INT", "LOAD_COMMON_CONSTANT"),
+)
 _LOCAL = operations("LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_FAST_BORROW", "LOAD_DEREF")
 _TWO_LOCALS = operations("LOAD_FAST_LOAD_FAST", "LOAD_FAST_BORROW_LOAD_FAST_BORROW")
 _BINDS = frozenset(it for name, it in opcode.opmap.items() if name.startswith("STORE_FAST"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import marshal
+import os
 import sys
 from collections.abc import Callable
 from functools import _lru_cache_wrapper
@@ -22,6 +23,7 @@ from .shapes import Shape, members_of, methods_of, module_of, mro_of, qualified_
 _ATOMS = frozenset(map(identity, (str, bytes, int, float, complex, bool, type(None))))
 _NAMESPACES = (type, ModuleType)
 _OWN_HASHES = ("_hash", "_hash_value", "_cached_hash")
+_NEVER_THE_SAME = os.urandom(8)  # so what cannot be seen has changed whenever its module may have
 _MOST_NAMES = 64
 _MOST_OBJECTS = 400_000
 # Python and pytest keep these for themselves, or they only say where the code is.
@@ -333,6 +335,7 @@ class _Walk:
             parts.append((*value.cache_parameters().values(),))
         elif shape.is_opaque:
             self.holds[OPAQUE] = None
+            parts.append(_NEVER_THE_SAME)
         elif shape.takes_names:
             self._take_names(
                 [word for it in value.__reduce__()[1] if type(it) is str for word in it.split(".")]
