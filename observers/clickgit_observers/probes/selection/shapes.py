@@ -40,7 +40,8 @@ _SETTLED_TYPES = frozenset(
     staticmethod classmethod getset_descriptor member_descriptor method_descriptor
     wrapper_descriptor classmethod_descriptor super traceback frame dict_keys dict_values
     dict_items _tuplegetter lock RLock Struct PyCapsule ufunc _ArrayFunctionDispatcher
-    Token ProxyType CallableProxyType NotImplementedType ellipsis Scanner Encoder AST _IOBase _RawIOBase _BufferedIOBase _TextIOBase""".split()
+    Token ProxyType CallableProxyType NotImplementedType ellipsis Scanner Encoder AST
+    _IOBase _RawIOBase _BufferedIOBase _TextIOBase""".split()
 )
 _NAME_FIELDS = {"logging.Logger": "name", "enum.Enum": "_name_"}
 _NAME_TAKERS = ("attrgetter", "methodcaller")

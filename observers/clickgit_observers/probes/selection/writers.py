@@ -107,7 +107,8 @@ class Writers:
                     continue
                 # A test may count the calls behind a small cache, or expect their warnings.
                 peeking = uses.traits.get(SEES_CACHES, 0) | uses.peeked.get(key[0], 0)
-                steps |= self.readers(key) & (peeking if self._sizes[key[0]] > _SMALL else -1)
+                is_small = self._sizes[key[0]] <= _SMALL
+                steps |= self.of_cell(key[0]) if is_small else self.readers(key) & peeking
                 steps |= uses.attributes.get("modules", 0) if key[0][:2] == ("", IMPORT) else 0
             # Closing hooks need only what they name: the runner's own do without any test.
             self._needers[at] = steps & self.later[at] & (~CLOSING if steps == EVERY_STEP else -1)
