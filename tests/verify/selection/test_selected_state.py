@@ -131,6 +131,18 @@ def test_a_wide_fixture_counts_for_all_its_users(repo):
     Cases(repo, FIXTURES, {"conftest.py": WIDE}).check_all_at_once()
 
 
+def test_a_new_write_to_a_wide_fixture_is_seen_though_no_later_file_is_imported(repo):
+    Cases(repo, {"wide_value": FIXTURES["wide_value"]}, {"conftest.py": WIDE}).check_one_by_one()
+
+
+def test_a_wide_fixture_that_fails_at_its_end_fails_each_run(repo):
+    fixture = "import pytest\n@pytest.fixture(scope='session')\ndef db():\n    yield\n    assert <<1|0>>\n"
+    files = {"conftest.py": fixture, "tests/test_a.py": "def test(db): pass\n"}
+    project = Project(repo, files).record().edit()
+    project.verify(exits=1)
+    project.as_plain(exits=1)
+
+
 HEAD = "import decimal, logging, os, string, sys, warnings"
 # A statement, and what is true only without it.
 OUTSIDE = {
