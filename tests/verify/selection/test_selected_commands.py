@@ -150,7 +150,7 @@ def test_a_lost_or_damaged_record_costs_one_whole_run(repo):
     for number, damage in enumerate(damages, 3):
         damage()
         project.write({"app.py": APP.replace("<<1|2>>", str(number))})
-        assert "stale" in project.why().out
+        assert "app.py changed" in project.why().out
         assert project.verify().ran == EVERY_TEST
         assert project.write({"app.py": APP.replace("<<1|2>>", "0")}).verify(exits=1).ran == "a"
 
