@@ -42,4 +42,4 @@ def carry_over(
     for path in context.private.find(f"output/{last.id}")[:1]:
         os.link(path, os.path.join(os.path.dirname(path), run_id))
     parts = suite.write_parts(suite.baseline.details, recording.in_parts(own))
-    suite.replace(ledger._replace(run=run_id, parts=parts, sources=sources), outlook.record)
+    suite.replace(ledger._replace(run=run_id, parts=parts, sources=sources))

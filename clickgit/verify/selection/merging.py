@@ -35,12 +35,12 @@ def _is_scratch(path: str, trace: Trace) -> bool:
     return is_private or is_pytests or "/__pycache__" in path
 
 
-def _attribution(trace: Trace, result: Result, record: Record) -> Attribution:
+def _attribution(trace: Trace, result: Result) -> Attribution:
     found = Attribution.none()
     for number, part in trace.parts.items():
         steps = result.parts.get(number, START)
         # What a wide fixture leaves counts as its first user's.
-        first = next((it.step for it in record.units if it.step & steps), 0) if part.left else 0
+        first = next((it for it in result.units if it & steps), 0) if part.left else 0
         children = {source_of(it) if "/__pycache__/" in it else it for it in part.paths_of_children}
         names = (
             part.paths,
@@ -54,9 +54,15 @@ def _attribution(trace: Trace, result: Result, record: Record) -> Attribution:
             for key in keys:
                 table[key] = table.get(key, 0) | (first if table is found.left else steps)
         for service in part.connections if part.kept_a_connection else ():
-            start = next((at for at, it in enumerate(record.units) if it.step & steps), 0)
-            found.services[service] |= union(it.step for it in record.units[start:])
+            start = next((at for at, it in enumerate(result.units) if it & steps), 0)
+            found.services[service] |= union(result.units[start:])
     return found
+
+
+def _with_due(data: bytes, due: Steps) -> bytes:
+    record = Record.load(data)
+    units = [it._replace(due=it.due or "doubt") if it.step & due else it for it in record.units]
+    return record._replace(units=units).dump()
 
 
 def _carried(outlook: Outlook, now: WorkTree, suite: Suite, own: States, trace: Trace) -> States:
@@ -99,8 +105,7 @@ class Merger:
     ) -> None:
         self._now, self._suite, self._trace, self._result = now, suite, trace, result
         self._outlook = outlook if result.kept else None
-        self.record = Record.load(result.record)
-        self._attribution = _attribution(trace, result, self.record)
+        self._attribution = _attribution(trace, result)
         if self._outlook:
             tables = zip(self._attribution, self._outlook.ledger.attribution, strict=True)
             # An input that no step uses any more stays known, so that its changes disturb nothing.
@@ -126,27 +131,23 @@ class Merger:
 
     def doubted(self) -> Steps:
         """The units that have met a file in another state than the plain run would leave it in."""
-        units, result, found = self.record.units, self._result, 0
+        result, found = self._result, 0
         for writers, readers in left_files(self._attribution, self._now.site.root).values():
             changed = skipped = False
-            for unit in units:
-                is_reused = bool(unit.step & result.kept)
-                if unit.step & readers and (changed if is_reused else skipped):
-                    found |= unit.step
-                changed |= bool(unit.step & writers & result.rerun)
-                skipped |= bool(unit.step & writers and is_reused)
+            for step in result.units:
+                is_reused = bool(step & result.kept)
+                if step & readers and (changed if is_reused else skipped):
+                    found |= step
+                changed |= bool(step & writers & result.rerun)
+                skipped |= bool(step & writers and is_reused)
         return found & ~CLOSING
 
     def store(self, run_id: str, has_failed: bool, due: Steps) -> None:
-        suite, record, trace, result = self._suite, self.record, self._trace, self._result
+        suite, trace, result = self._suite, self._trace, self._result
         has_passed = not (has_failed or due)
         # A file that one test leaves open fails a later one, or the run as a whole.
         if has_failed and (result.has_stray_errors or not (result.has_failures or result.again)):
             due |= ~result.kept
-        if due:
-            record.units[:] = [
-                it._replace(due=it.due or "doubt") if it.step & due else it for it in record.units
-            ]
         details = self._recording.first_details()._replace(
             observation=self.observation, output=None, surroundings=self.traced
         )
@@ -159,7 +160,7 @@ class Merger:
         ledger = Ledger(
             run_id,
             has_passed,
-            suite.write(record.dump() if due else self._result.record),
+            suite.write(_with_due(result.record, due) if due else result.record),
             suite.write_parts(details, self._recording.in_parts(self.states | self.declared)),
             self._copies(),
             used,
@@ -167,14 +168,14 @@ class Merger:
             trace.socket_paths,
             self._result.python,
         )
-        suite.replace(ledger, record)
+        suite.replace(ledger)
 
     def _copies(self) -> dict[str, str]:
         read = (
             it.place for it in self.states if isinstance(it, File) and it.aspect == aspects.READ
         )
         settings = [it.path for it in read if it.anchor == TREE and it.name in SETTINGS]
-        return copies(self._now, self._suite, self.states, [*self.record.modules, *settings])
+        return copies(self._now, self._suite, self.states, [*self._result.modules, *settings])
 
 
 def copies(now: WorkTree, suite: Suite, states: States, paths: list[str]) -> dict[str, str]:

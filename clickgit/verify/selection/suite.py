@@ -136,11 +136,10 @@ class Suite:
             self._loaded[names[-1]] = part
         return names
 
-    def replace(self, ledger: Ledger | None, record: Record | None = None) -> None:
+    def replace(self, ledger: Ledger | None) -> None:
         """And drop the files that only the old one needed."""
         self.ledger = ledger
         vars(self).pop("record", None)
-        vars(self).update({"record": record} if record else {})
         self._remember("ledger", ledger and (*ledger[:5], tuple(ledger.attribution), *ledger[6:]))
         needed = {"ledger", "habits"}
         needed.update((ledger.record, *ledger.parts, *ledger.sources.values()) if ledger else ())

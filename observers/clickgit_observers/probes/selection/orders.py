@@ -38,6 +38,8 @@ class Orders(NamedTuple):
 
 class Result(NamedTuple):
     record: bytes  # empty if the run showed nothing that can be kept
+    units: list[Steps]  # of that record, in their order
+    modules: list[str]  # and its modules
     parts: dict[int, Steps]  # the steps that each of the observer's parts counts for
     kept: Steps  # those of the last record that still stand
     rerun: Steps  # the units that ran because they were stale or new

@@ -307,6 +307,8 @@ class Session:
             causes[cause] = sum(len(it.tests) for it in self.old.units if it.step & steps)
         result = Result(
             record.dump() if record and not self.obstacle else b"",
+            [it.step for it in record.units] if record else [],
+            list(record.modules) if record else [],
             recorder.parts,
             self._kept,
             schedule.rerun if schedule else 0,
