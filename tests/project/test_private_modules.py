@@ -23,9 +23,10 @@ PYTEST = ["python", "-m", "pytest", "-q"]
 SUITE = {
     "app.py": "def one():\n    return 1\n\n\ndef two():\n    return 2\n",
     "tests/test_app.py": None,
+    # A log for each test: a shared one is state that the first leaves to the second.
     "tests/conftest.py": (
         "import os\n\ndef pytest_runtest_setup(item):\n"
-        "    with open(os.environ['OUT'] + '/ran', 'a') as file:\n"
+        "    with open(os.environ['OUT'] + '/ran.' + item.name, 'a') as file:\n"
         "        print(item.name, file=file)\n"
     ),
     # If nearly all of the time is stale, every test runs.
@@ -72,10 +73,10 @@ def verifies_and_answers_hooks(repo):
 
 
 def ran_after(repo, files, exits=0):
-    log = repo.room.out / "ran"
-    log.write_text("")
+    for log in repo.room.out.glob("ran.*"):
+        log.write_text("")
     print(repo.write(files).click("verify", "--", *PYTEST, exits=exits).stderr)
-    return sorted(set(log.read_text().split()))
+    return sorted({name for log in repo.room.out.glob("ran.*") for name in log.read_text().split()})
 
 
 def test_every_private_module_in_use_is_tested_here():

@@ -128,6 +128,10 @@ class Cart:
 """
 
 
+def code_digests(source):
+    return {name: code for name, (code, _) in outline(source).items()}
+
+
 def changed(describe, old, new):
     before, after = describe(SOURCE.encode()), describe(SOURCE.replace(old, new).encode())
     return {key for key in before | after if before.get(key) != after.get(key)}
@@ -147,8 +151,13 @@ def changed(describe, old, new):
     ],
 )
 def test_an_edit_changes_only_its_own_body_and_definition(old, new, bodies, names):
-    assert changed(outline, old, new) == set(bodies.split())
+    assert changed(code_digests, old, new) == set(bodies.split())
     assert {".".join(it).lstrip(".") for it in changed(definitions, old, new)} == set(names.split())
+
+
+def test_a_new_line_moves_only_the_bodies_after_it():
+    moved = changed(outline, "    def total", "\n    def total")
+    assert "Cart.total" in moved and "price" not in moved
 
 
 @pytest.mark.parametrize("source", [b"def f(: pass", b"return", b"x = 1 is 1", b"\0"])
