@@ -10,9 +10,10 @@ from collections.abc import Callable
 from gc import get_referents
 from typing import Any
 
+from .holding import Holding
 from .identity import identity
 from .record import Left, Root
-from .walker import Holding, TooLarge, Walker
+from .walker import TooLarge, Walker
 
 _MOST_IN_A_KEY = 500
 _FEW = 32  # in a cache this small, a hit may have been on any entry

@@ -54,7 +54,7 @@ class Comparison:
         ]
         new = [path for path in self._imports if path not in old.modules]
         for path, running in self._imports.items():
-            if path in old.modules and old.modules[path].is_late and not running.is_late:
+            if path in old.modules and running.is_early and not old.modules[path].is_early:
                 new.append(path)  # a test used to be the first to import it
         # The imports that may have gone otherwise. Whatever differs after the rest always would.
         self.affected = union(self.stale.values()) & self._import_steps

@@ -24,6 +24,7 @@ class Import:
 
     def __init__(self, path: str, frame: FrameType, is_late: bool) -> None:
         self.path, self.names, self.is_late = path, frame.f_globals, is_late
+        self.is_early = not is_late
         self.frames = [(frame, frame.f_code)]  # with those of the classes that it is defining
         loader = type(self.names.get("__loader__"))
         # An import hook may have made other code than its text says.

@@ -8,11 +8,11 @@ from typing import Any
 
 from ..patching import wrap
 from .code import Log
+from .holding import Holding
 from .identity import identity
 from .pytest_plugins import is_known
 from .record import FIXTURE, Root, Steps
 from .recorder import Recorder
-from .walker import Holding
 
 
 class _Fixture:

@@ -6,11 +6,12 @@ from typing import Any
 
 from .arrangement import Found
 from .code import Fact
+from .holding import Holding
 from .identity import identity
 from .origins import RUNNER
 from .record import Holds, Owner, Root
 from .recorder import Recorder
-from .walker import Holding, digest_of
+from .walker import digest_of
 
 _PARAMETERS = "(parameters)"  # in place of a class, for the root that holds a test's
 

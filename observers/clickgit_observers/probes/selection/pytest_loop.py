@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from .arrangement import Found, Slot
+from .holding import Holding
 from .pytest_collection import Collection
 from .pytest_fixtures import Fixtures
 from .pytest_plugins import Plugins, is_judged_at_the_end
@@ -18,7 +19,6 @@ from .record import CLOSING, FIXTURE, Test, Unit
 from .recorder import names_of
 from .schedule import Schedule
 from .session import Session
-from .walker import Holding
 
 _UNIT_SECONDS, _CLASS_SECONDS = 0.025, 0.2
 _MOST_OVERHEAD = 0.1  # the share of time for comparing state, which makes units longer if need be
@@ -114,6 +114,7 @@ class Loop:
         failures = self._runner.testsfailed
         for test in slot.tests:
             if self._is_stopping():
+                schedule.stale |= unit.step if unit else 0  # one of its tests has just failed
                 return False
             self._run(test, is_stale)
         if (

@@ -132,7 +132,8 @@ class Effect(NamedTuple):
 class Module(NamedTuple):
     name: str
     step: Steps
-    is_late: bool  # a test imported it, so its roots cannot be compared before tests run
+    is_early: bool  # it was loaded before the tests ran
+    is_late: bool  # a test ran its code, so its roots cannot be compared before tests run
     effects: list[Effect]
 
 
@@ -179,7 +180,7 @@ class Record(NamedTuple):
         return cls(Uses.none(), {}, {}, {}, [], {}, set(), set(), {}, set(), set(), set(), False)
 
     def dump(self) -> bytes:
-        modules = {path: (*it[:3], [*map(tuple, it.effects)]) for path, it in self.modules.items()}
+        modules = {path: (*it[:-1], [*map(tuple, it.effects)]) for path, it in self.modules.items()}
         files = {path: tuple(it) for path, it in self.files.items()}
         units = [*map(tuple, self.units)]
         return marshal.dumps((tuple(self.uses), self.values, modules, files, units, *self[5:]), 4)
@@ -192,7 +193,7 @@ class Record(NamedTuple):
                 Uses._make(uses),
                 values,
                 {
-                    p: Module._make((*it[:3], [*map(Effect._make, it[3])]))
+                    p: Module._make((*it[:-1], [*map(Effect._make, it[-1])]))
                     for p, it in modules.items()
                 },
                 {path: TestFile._make(it) for path, it in files.items()},

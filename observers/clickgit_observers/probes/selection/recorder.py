@@ -10,6 +10,7 @@ from ..calls import tell
 from ..date_watch import told_dates
 from .bytecode import Names
 from .code import Code, Fact, Log
+from .holding import Holding
 from .imports import Import
 from .libraries import Libraries
 from .origins import PROJECT, Origins, namespace_of
@@ -30,7 +31,7 @@ from .record import (
     union,
 )
 from .roots import Roots
-from .walker import Holding, TooLarge, digest_of
+from .walker import TooLarge, digest_of
 from .watcher import Watcher
 
 _PATCHERS = frozenset(("patch", "setattr", "spy"))

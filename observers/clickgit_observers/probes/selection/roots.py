@@ -8,11 +8,12 @@ from typing import Any
 
 from .caches import Cache
 from .folders import Folders
+from .holding import Holding
 from .identity import identity
 from .origins import Origins, namespace_of
 from .record import NATIVE, ORDER, SUBCLASSES, Holds, Key, Left, Owner, Root, Value, Values
 from .shapes import members_of, module_of, mro_of, native_base, qualified_name
-from .walker import UNCOMPARED, Holding, Walker, digest_of, is_counter
+from .walker import UNCOMPARED, Walker, digest_of, is_counter
 
 # unittest and Django set these on a test class anew, before they use them.
 _SET_BY_TEST_CASES = frozenset(

@@ -12,11 +12,11 @@ from typing import TypeVar
 from . import exchange
 from .arrangement import Found, arrange
 from .comparison import Comparison
-from .orders import ALL_FILES, BEGUN, ORDERS, RESULT, SELECTED, WHOLE, Cause, Orders, Result, shown
+from .doubts import about_collection, about_state
+from .orders import ALL_FILES, BEGUN, ORDERS, RESULT, SELECTED, WHOLE, Cause, Orders, Result
 from .reach import Reach
 from .record import (
     CLOSING,
-    FILE,
     PROCESS,
     SEES_COLLECTION,
     Left,
@@ -26,7 +26,6 @@ from .record import (
     Steps,
     TestFile,
     Uses,
-    descendants,
     union,
 )
 from .recorder import Recorder, own_code
@@ -213,8 +212,9 @@ class Session:
         values = {owner: it for owner, it in old.values.items() if owner[0] in modules}
         for path, running in imports.items():
             is_late = running.is_late and path not in self.skipped
-            name = str(running.names.get("__name__"))
-            modules[path] = Module(name, recorder.step_of(path), is_late, sorted(running.effects))
+            is_early = running.is_early or path in self.skipped
+            name, effects = str(running.names.get("__name__")), sorted(running.effects)
+            modules[path] = Module(name, recorder.step_of(path), is_early, is_late, effects)
         untried = {
             test.file for slot in schedule.slots[reached:] if not slot.unit for test in slot.tests
         }
@@ -258,34 +258,13 @@ class Session:
         """Steps that have run may reach more than they did, and so need what was left out."""
         record, schedule = self._record, self.schedule
         assert record is not None and schedule is not None
-        doubted = record.uses.traits.get(SEES_COLLECTION, 0) if self.skipped else 0
-        for owner, steps in record.uses.subclasses.items():
-            for path, _ in descendants(record.values, owner):
-                doubted |= steps & ~self._kept if path in self.skipped else 0
-                if path in record.files:
-                    record.files[path] = record.files[path]._replace(may_skip=False)
-        if doubted:
-            self.ask_again("a test asks which tests or subclasses there are", imports_all=True)
-        if ran and schedule.reused:
-            writers = Writers(record, Reach(record), self.orders.left_files)
-            for at, unit in enumerate(record.units):
-                for cell, users in writers.unseen.items() if unit.step & schedule.rerun else ():
-                    if (
-                        cell[1] != FILE
-                        and unit.step & users
-                        and (steps := users & writers.later[at] & schedule.reused)
-                    ):
-                        doubted |= steps
-                        self.ask_again(
-                            f"a test now uses {shown(cell, record.modules)}, as later ones do"
-                        )
-                if unit.step & schedule.reused and (steps := writers.needers(at) & ran):
-                    doubted |= steps
-                    cells = [
-                        key[0] for key in unit.writes | unit.fills if writers.readers(key) & steps
-                    ]
-                    name = shown(cells[0], record.modules) if cells else "state"
-                    self.ask_again(f"a test now reaches {name}, which a reused test writes")
+        doubted = 0
+        for doubt in (
+            *about_collection(record, self.skipped, self._kept),
+            *about_state(record, schedule, ran, self.orders.left_files),
+        ):
+            doubted |= doubt.steps
+            self.ask_again(doubt.reason, doubt.needs_imports)
         record.units[:] = [
             it._replace(due=it.due or "doubt") if it.step & doubted else it for it in record.units
         ]

@@ -14,10 +14,11 @@ from weakref import WeakKeyDictionary
 
 from .bytecode import format_fields, kept_fields
 from .cells import Cells
+from .holding import Holding
 from .identity import identity
 from .origins import GENERATED, PROJECT, RUNNER, Origins, namespace_of
 from .outline import code_digest, signature_of
-from .record import DOTTED, NAME, OPAQUE, Holds, Owner, Root
+from .record import DOTTED, NAME, OPAQUE, Owner, Root
 from .shapes import Shape, members_of, methods_of, module_of, mro_of, qualified_name, shape_of
 
 _ATOMS = frozenset(map(identity, (str, bytes, int, float, complex, bool, type(None))))
@@ -49,41 +50,6 @@ def is_counter(name: object) -> bool:
 
 def digest_of(tokens: object) -> bytes:
     return blake2b(marshal.dumps(tokens, 2), digest_size=8).digest()  # type: ignore[arg-type]
-
-
-class Holding:
-    """A value that is watched: a root's, a fixture's, a test's parameters, or a cache's entry."""
-
-    __slots__ = (
-        "borrowed",
-        "borrowers",
-        "digest",
-        "entry",
-        "holds",
-        "is_passing",
-        "kept",
-        "noted",
-        "notes",
-        "owned",
-        "paths",
-        "root",
-        "value",
-    )
-
-    def __init__(
-        self, root: Root, value: Any, entry: bytes = b"", is_passing: bool = False
-    ) -> None:
-        self.root, self.value, self.entry = root, value, entry
-        # Tests made it, so no other digest may rest on its being there.
-        self.is_passing = is_passing
-        self.digest = self.notes = b""
-        self.holds: Holds = ()
-        self.noted: Holds = ()  # what its annotations refer to
-        self.owned: dict[int, Any] = {}
-        self.kept: dict[bytes, bytes] = {}  # digests of the fields that have been worked out so far
-        self.borrowed: list[Holding] = []  # other passing ones, whose objects it has too
-        self.borrowers: dict[Holding, None] = {}
-        self.paths: list[str] = []  # the absolute ones in it
 
 
 class Walker:
