@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-import os
 from collections import deque
-from itertools import islice
+from contextlib import suppress
+from stat import S_ISDIR
 
+from . import exchange
 from .origins import Origins
 from .record import Root, Writes
 
 _MOST_FILES, _MOST_RECENT = 500, 100
-_walk, _stat = os.walk, os.stat  # tests may replace them
 
 
 def _contents(path: str) -> object:
-    paths = (f"{folder}/{it}" for folder, folders, names in _walk(path) for it in folders + names)
-    found = []
-    for each in islice((path, *paths), _MOST_FILES):
-        try:
-            seen = _stat(each)
-        except OSError:
-            continue
-        found.append((each, seen.st_mtime_ns, seen.st_size))
+    found, pending = list[tuple[str, int, int]](), [path]
+    while pending and len(found) < _MOST_FILES:
+        each = pending.pop()
+        with suppress(OSError):
+            seen = exchange.status(each)
+            found.append((each, seen.st_mtime_ns, seen.st_size))
+            if S_ISDIR(seen.st_mode):
+                pending += (f"{each}/{name}" for name in exchange.names_in(each))
     return found
 
 
