@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from clickgit_observers.probes.outline import outline
+from clickgit_observers.probes.selection.outline import outline
 from contracts import document
 
 from clickgit.agent import reading
