@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from clickgit_observers.probes.selection.outline import outline
 from contracts import document
 
 from clickgit.agent import reading
@@ -24,6 +23,7 @@ from clickgit.ui_facts import lines as fact_lines
 from clickgit_hooks import pre_push, wire
 from clickgit_observers.backends.linux.executables import interpreter
 from clickgit_observers.probes.records import as_record, read_records
+from clickgit_observers.probes.selection.outline import outline
 from clickgit_policy.compiled import CONFIG, DEPENDENCIES, REUSE, SHARDS
 from clickgit_policy.load import compile_policy
 

@@ -14,6 +14,7 @@ from clickgit.model.passes import Damaged
 from clickgit.store import journal, output
 from clickgit.verify.attempt import Attempt
 from clickgit.verify.outset import NotKept
+from clickgit.verify.selection import resting
 from clickgit.verify.selection.outlook import Outlook, left_files
 from clickgit.verify.selection.suite import Suite
 from clickgit.verify.selection.words import worded
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
 
 _MOST_SELECTED_ROUNDS = 2
 _AUDIT_AFTER = 20  # times a whole run has been saved
-_LEAST_SHARE_SAVED, _MOST_UNPAID, _RUNS_OF_REST = 0.1, 8, 8
 _NO_PROBE = "selecting takes an observer, CPython 3.12 or later, and pytest 8 or later"
 _MERGING = "clickgit.verify.selection.merging"
 _SUPERVISOR = ("clickgit_observers.supervisor", "clickgit_observers.backends.linux.ptrace")
@@ -127,9 +127,10 @@ class SelectedAttempt(Attempt):
     def _run_observed(self) -> None:
         suite, observers = self._suite, self.observers()
         if suite.habits.rest or not observers or not self.outset:
-            suite.change_habits(rest=max(suite.habits.rest - 1, 0))
             suite.replace(None)
             self.execute(observers)
+            seconds = None if self.execution.status else self.execution.seconds
+            suite.change_habits(**resting.after_unrecorded(suite.habits, seconds)._asdict())
             return
         extent = SELECTED
         for round_number in range(1, _MOST_SELECTED_ROUNDS + 2):
@@ -155,7 +156,7 @@ class SelectedAttempt(Attempt):
         self.execute(observers)
         if not self.execution.status:
             obstacle = "a test fails when its code is watched"
-            self._suite.change_habits(obstacle=obstacle, rest=10 * _RUNS_OF_REST)
+            self._suite.change_habits(obstacle=obstacle, rest=resting.LONGEST)
 
     def execute(
         self,
@@ -266,10 +267,9 @@ class SelectedAttempt(Attempt):
             self._suite.change_habits(saved_seconds=habits.saved_seconds + self.avoided)
         if self._options.fresh or self._options.whole or self._context.mode == "shadow":
             return
-        has_paid = self.avoided > _LEAST_SHARE_SAVED * (result.saved + result.spent)
-        unpaid = 0 if has_paid else habits.unpaid + self._had_ledger
-        rests = unpaid >= _MOST_UNPAID
-        self._suite.change_habits(unpaid=0 if rests else unpaid, rest=_RUNS_OF_REST * rests)
+        if self._had_ledger:
+            share = self.avoided / (result.saved + result.spent or 1)
+            self._suite.change_habits(**resting.after_recorded(self._suite.habits, share)._asdict())
 
     def _sharing(self, dealt: Sharing | None, ran: int, reused: int) -> Sharing | None:
         if dealt or not reused:

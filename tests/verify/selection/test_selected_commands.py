@@ -126,14 +126,14 @@ def test_a_suite_on_which_selecting_does_not_pay_rests_and_why_says_so(repo):
     project = Project(
         repo, FILES | {"tests/test_idle.py": a_test("app.one()"), "tests/test_b.py": ""}
     )
-    for number in range(1, 10):
+    for number in range(1, 6):
         project.write({"app.py": f"def one(): return {number}\n"})
         assert project.verify("--json").report["tests"]["ran"] == 2
     project.write({"app.py": "def one(): return 0\n"})
-    assert "saved next to nothing in its last runs; it is tried again after 8" in project.why().out
+    assert "saved next to nothing in its last runs; it is tried again after 4" in project.why().out
     run = project.verify("--json", exits=1)
     assert (run.ran, run.report["tests"]) == ("a idle", None)
-    assert "after 7 more runs" in project.why().out
+    assert "after 3 more runs" in project.why().out
 
 
 @pytest.mark.slow

@@ -2,10 +2,20 @@
 
 import pytest
 
+from clickgit.verify.selection import resting
+from clickgit.verify.selection.suite import Habits
 from clickgit_observers.probes.selection.arrangement import Found, arrange
 from clickgit_observers.probes.selection.outline import outline
 from clickgit_observers.probes.selection.reach import Reach
-from clickgit_observers.probes.selection.record import OPAQUE, PROCESS, Left, Record, Unit
+from clickgit_observers.probes.selection.record import (
+    DOTTED,
+    OPAQUE,
+    PROCESS,
+    Left,
+    Module,
+    Record,
+    Unit,
+)
 from clickgit_observers.probes.selection.statements import definitions
 from clickgit_observers.probes.selection.writers import Writers
 
@@ -163,3 +173,28 @@ def test_a_new_line_moves_only_the_bodies_after_it():
 @pytest.mark.parametrize("source", [b"def f(: pass", b"return", b"x = 1 is 1", b"\0"])
 def test_a_source_that_does_not_compile_cleanly_has_no_outline(source):
     assert outline(source) is None
+
+
+def test_a_dotted_name_reaches_a_global_only_in_the_module_that_it_names():
+    record = Record.none()
+    record.modules["app.py"] = Module("shop.app", 0, True, False, [])
+    name, module, other = (("", DOTTED, it) for it in ("x", "app", "other"))
+    record.values[MODULE] = {"x": holding(CART)}
+    record.values["settings.py", ""] = {"OURS": holding(module, name), "ANY": holding(other, name)}
+    record.values[CART] = {"__len__": holding()}
+    record.uses.roots["settings.py", "", "OURS"] = A
+    record.uses.roots["settings.py", "", "ANY"] = B
+    assert (Reach(record).of(X), Reach(record).of((*CART, "__len__"))) == (A, A)
+
+
+@pytest.mark.parametrize(("seconds", "rest"), [(12, 3), (10, 9), (6, 49), (1, 79), (None, 3)])
+def test_the_more_that_recording_costs_the_longer_a_suite_rests(seconds, rest):
+    habits = Habits(whole_seconds=12)
+    for share in (0, 0, 0, 0.5, 0, 0.1, 0):
+        habits = resting.after_recorded(habits, share)
+        assert not habits.rest
+    habits = resting.after_unrecorded(resting.after_recorded(habits, 0), seconds)
+    assert habits.rest == rest
+    for _ in range(rest):
+        habits = resting.after_unrecorded(habits, seconds)
+    assert (habits.rest, habits.unpaid) == (0, 0)

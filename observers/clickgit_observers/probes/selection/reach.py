@@ -51,8 +51,10 @@ class Reach:
         self._opens_all = uses.traits.get(OPENS_ALL, 0)
         self._imports = uses.traits.get(IMPORTS, 0)
         self._live, self._opened, self._held = dict(uses.live), dict(uses.opened), dict(uses.roots)
+        self._last_names: dict[str, str] = {}
         for path, module in record.modules.items():
             package, _, name = module.name.rpartition(".")
+            self._last_names[path] = name
             naming = uses.imported.get(name, 0) | (0 if package else uses.installed.get(name, 0))
             self._live[path, ""] = self._live.get((path, ""), 0) | naming
         for subject, library in record.kept:
@@ -96,9 +98,9 @@ class Reach:
                     for it in (("", NAME, n), ("", DOTTED, n))
                     if it in held
                 )
-                pending.update(
-                    (it, None) for roots in edges.values() for it in roots if it[2] in named
-                )
+                for (path, _), roots in edges.items():
+                    is_named = self._last_names.get(path) in named
+                    pending.update((it, None) for it in roots if is_named or it[2] in named)
 
     def of(self, root: Root) -> Steps:
         path, class_name, name = root
@@ -119,6 +121,7 @@ class Reach:
             if name in _MODULE_HOOKS:
                 return steps | live
             unaimed = 0 if path in self._record.files else uses.traits.get(ANY_MODULE, 0)
+            dotted &= self._held.get(("", DOTTED, self._last_names.get(path, "")), 0)
             return steps | dotted | named & unaimed | live & (named | uses.installed.get(name, 0))
         is_dunder = name[:2] == "__" == name[-2:] and name not in _ONLY_IF_NAMED
         if is_dunder or name in _ASKED_FROM_C or NATIVE in self._values.get(owner, ()):
